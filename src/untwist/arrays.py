@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -49,3 +49,14 @@ def triangle(matrix: Array) -> Array:
 
 def rows_of(theta: Parameters, rows: Array | slice) -> Parameters:
     return {name: column[rows] for name, column in theta.items()}
+
+
+def side_by_side(theta: Parameters, names: Iterable[str]) -> Array:
+    """The named parameters as the columns of one array."""
+    return np.hstack([theta[name] for name in names])
+
+
+def linear(theta: Parameters, names: Iterable[str], covariates: Array) -> Array:
+    """Covariates weighted by the named parameters. With three axes, each row of theta has covariates of its own."""
+    weights = side_by_side(theta, names)
+    return weights @ covariates.T if covariates.ndim == 2 else (weights[:, None] * covariates).sum(axis=-1)

@@ -47,6 +47,12 @@ class Affine(Family):
         """The free parameters that are neither location nor scale."""
         return [name for name in self.free if name not in [role.name for role in (self.location, self.scale) if role]]
 
+    @property
+    def form_is_ordered(self) -> bool:
+        """Whether the statistic of form is monotone for every noise. A known location or scale makes it another."""
+        usual = self.scale is None or (self.scale_free and (self.location_free or self.location is None))
+        return usual and self.standard.ordered
+
     def working(self, x: Numbers) -> Array:
         return np.log(np.maximum(x, 0)) if self.logged else x
 
@@ -102,16 +108,16 @@ class Affine(Family):
         return np.where(second < np.inf, std, np.inf)
 
     def statistics(self, samples: Array) -> Array:
-        return np.stack(self._summaries(np.sort(self.standardised(samples, dict(self.known)), axis=-1)), axis=-1)
+        y = np.sort(self.standardised(samples, dict(self.known)), axis=-1)
+        form = self.form(y) if self.forms else np.zeros(len(y))
+        return np.stack([*self._summaries(y, form), form][: len(self.free)], axis=-1)
 
     def solver(self, data: Array) -> Solver | None:
         return partial(self._solve, self.standard.guess(float(np.std(self.working(data)))))
 
     def pivotal(self, target: Target) -> bool:
         if self.forms:
-            # With a known location or scale, the statistic of form is another, which the order doesn't make monotone.
-            usual = self.scale is None or (self.scale_free and (self.location_free or self.location is None))
-            return usual and self.standard.ordered and target.kind == "parameter" and target.name in self.forms
+            return self.form_is_ordered and target.kind == "parameter" and target.name in self.forms
         return target.kind in ("parameter", "quantile", "cdf", "sf") or (
             target.kind in ("mean", "std") and not self.logged
         )
@@ -137,10 +143,21 @@ class Affine(Family):
             return values | self.assemble(mu, sigma)
 
         def log_jacobian(points: Array) -> Array:
+            if forms:
+                return self._log_jacobian(sample, theta(points))
             return points[:, 1] if self.location_free and self.scale_free else 0 * points[:, 0]
 
         widths = np.full(len(start), 1 / np.sqrt(max(sample.count(sample.observed | sample.interval_censored), 1)))
-        return Chart(theta, np.array(start, dtype=float), widths, None if forms else log_jacobian)
+        return Chart(theta, np.array(start, dtype=float), widths, log_jacobian)
+
+    def _log_jacobian(self, sample: Sample, theta: Parameters) -> Array:
+        """How far the data move with the chart's coordinates at fixed noise (Hannig)."""
+        z = self.standardised(np.where(np.isfinite(sample.high), sample.high, sample.low), theta)
+        moves = [np.ones_like(z)] * self.location_free + [z] * self.scale_free
+        moves += [self.standard.form_slopes(z, theta, name, self.parameters[name]) for name in self.forms]
+        slopes = np.nan_to_num(np.stack(np.broadcast_arrays(*moves), axis=1), posinf=0, neginf=0)
+        volume = np.linalg.slogdet((slopes * sample.counts) @ slopes.swapaxes(1, 2))[1] / 2
+        return volume + len(moves) * np.log(np.ravel(self.place(theta)[1]))
 
     def mle(self, sample: Sample) -> dict[str, float] | None:
         if self.forms and not self.regular and self.likelihood(sample).smooth_peak is None:
@@ -184,44 +201,54 @@ class Affine(Family):
             )
         return sample
 
-    def _summaries(self, y: Array) -> list[Array]:
-        standard, summaries = self.standard, []
-        if self.location_free:
-            summaries.append(standard.centre(y))
-        if self.scale_free:
-            summaries.append(standard.spread(y) if self.location_free else standard.size(y))
-        if self.forms:
-            summaries.append(standard.form(y, self.location_free, self.scale_free))
-        return summaries
+    def form(self, y: Array) -> Array:
+        """The statistic of form of sorted samples, which the free location and scale don't move."""
+        return self.standard.form(y, self.location_free, self.scale_free)
+
+    def form_excess(self, y: Array, form: Array) -> Array:
+        """Any number with the sign of each sample's statistic of form less the one given."""
+        return self.form(y) - form
+
+    def prepared(self, y: Array, form: Array) -> Array:
+        """What the centre and the spread are taken of, in samples with these statistics of form."""
+        return y
+
+    def _summaries(self, y: Array, form: Array) -> list[Array]:
+        """The statistics of the location and the scale, for those that are free."""
+        y, standard = self.prepared(y, form), self.standard
+        centre = [standard.centre(y)] if self.location_free else []
+        return [*centre, standard.spread(y) if centre else standard.size(y)] if self.scale_free else centre
 
     def _solve(self, guess: dict[str, float], noise: Array, wanted: Array) -> Solutions:
         """The form has an equation of its own, with one root a draw. Given the form, the rest is linear."""
-        noise, theta, status = np.sort(noise, axis=-1), dict(self.known), np.full(len(noise), SOLVED)
-        form: Parameters = {}
-        for name in self.forms:
-            span = self.parameters[name]
-
-            def statistic(free: Array, rows: Array, name: str = name) -> Array:
-                z = self.standard.quantile(rows, {**theta, name: self.parameters[name].bound(free[:, None])})
-                return self.standard.form(z, self.location_free, self.scale_free)
-
-            start = np.clip(float(span.free(guess[name])), *self.form_window)
-            even = (np.arange(noise.shape[1]) + 0.5) / noise.shape[1]
-            sign = 1 if np.diff(statistic(start + np.array([-0.2, 0.2]), even[None]))[0] > 0 else -1
-            root = rising_root(
-                lambda free, which, sign=sign: sign * (statistic(free, noise[which]) - wanted[which, -1]),  # type: ignore[misc]
-                np.full(len(noise), start),
-                0.3,
-                self.form_window,
-                1e-8,
-            )
-            form[name] = span.bound(root[:, None])
+        noise, form, status = np.sort(noise, axis=-1), {}, np.full(len(noise), SOLVED)
+        if self.forms:
+            (name,) = self.forms
+            root = self._form_root(name, guess[name], noise, wanted[:, -1])
+            form[name] = self.parameters[name].bound(root[:, None])
             status = np.select([np.isnan(root), np.isinf(root)], [NOT_CONVERGED, NO_SOLUTION], SOLVED)
-        made = self._summaries(self.standard.quantile(noise, theta | form))
-        location, scale = self.place(theta)
+        made = self._summaries(self.standard.quantile(noise, {**self.known, **form}), wanted[:, -1])
+        location, scale = self.place(dict(self.known))
         if self.scale_free:
-            scale = wanted[:, int(self.location_free)] / made[int(self.location_free)]
+            scale = wanted[:, int(self.location_free)] / made[-1]
         if self.location_free:
             location = wanted[:, 0] - scale * made[0] if self.scale_free else scale * (wanted[:, 0] - made[0])
         solved = form | self.assemble(location, scale)
         return Solutions(np.column_stack([solved[name] for name in self.free]), status)
+
+    def _form_root(self, name: str, guess: float, noise: Array, wanted: Array) -> Array:
+        span = self.parameters[name]
+
+        def excess(free: Array, noise: Array, form: Array) -> Array:
+            return self.form_excess(self.standard.quantile(noise, {**self.known, name: span.bound(free[:, None])}), form)
+
+        start = np.clip(float(span.free(guess)), *self.form_window)
+        even = (np.arange(noise.shape[1]) + 0.5) / noise.shape[1]
+        sign = 1 if np.diff(excess(start + np.array([-0.2, 0.2]), even[None], np.zeros(2)))[0] > 0 else -1
+        return rising_root(
+            lambda free, which: sign * excess(free, noise[which], wanted[which]),
+            np.full(len(noise), start),
+            0.3,
+            self.form_window,
+            1e-8,
+        )

@@ -9,9 +9,11 @@ from untwist.families.affine import Affine, Role
 from untwist.families.gumbel import LargestExtreme
 from untwist.families.pareto import StandardExponential
 from untwist.families.standard import Standard
-from untwist.mechanism import POSITIVE, REAL
+from untwist.mechanism import POSITIVE, REAL, Range
+from untwist.numerics.roots import rising_root
 
 _WIDEST = 20.0  # a shape beyond this overflows, and is reported as infinite
+_MOST_BEND = 3.0  # beyond this, rounding and ties would decide the statistics
 
 
 class Bent(Standard):
@@ -43,6 +45,11 @@ class Bent(Standard):
         first, second = self.base.cumulant(shape, theta), self.base.cumulant(2 * shape, theta)
         return np.where(shape < 0.5, np.exp(first) * np.sqrt(np.expm1(second - 2 * first)) / np.abs(shape), np.inf)
 
+    def form_slopes(self, x: Array, theta: Parameters, name: str, span: Range) -> Array:
+        shape = self._shape(theta, 1e-4)
+        stretched = np.maximum(1 + shape * x, 1e-300)
+        return (stretched * np.log(stretched) - stretched + 1) / shape**2
+
     def guess(self, spread: float) -> dict[str, float]:
         return {"shape": 0.0}
 
@@ -64,17 +71,62 @@ class BentExponential(Bent):
     base = StandardExponential()
 
 
-class Gev(Affine):
+class Extreme(Affine):
+    """Its statistics are L-moments of the sample, after a bend has been taken out of the gaps between its values.
+
+    Plain L-moments rest on the largest value when the tail is heavy, and overlook it when the tail ends. The statistic
+    of form is the bend that leaves the skewness of the base law. A larger shape stretches upper gaps more than lower
+    ones, so that statistic rises with it for every noise.
+    """
+
+    standard: Bent
+    regular, form_window = False, (-_WIDEST, _WIDEST)
+
+    def form(self, y: Array) -> Array:
+        found = rising_root(lambda bend, rows: -self.form_excess(y[rows], bend), np.zeros(len(y)), 0.3, self._bends)
+        bend = np.clip(found, *self._bends)
+        return bend + self.form_excess(y, bend)  # beyond the last bend, the skewness that is left goes on rising
+
+    def form_excess(self, y: Array, form: Array) -> Array:
+        n, left_over = y.shape[-1], form - np.clip(form, *self._bends)
+        straight = self.standard.base.quantile((np.arange(n) + 0.5) / n, {})
+        return super().form(self._unbent(y, self._shrinking(n, form))) - super().form(straight) - left_over
+
+    def prepared(self, y: Array, form: Array) -> Array:
+        shrinking = self._shrinking(y.shape[-1], form)
+        unbent = self._unbent(y, shrinking)
+        if not self.location_free:
+            return unbent
+        centre = (shrinking * y).sum(axis=-1) / shrinking.sum(axis=-1)
+        return unbent + (centre - unbent.mean(axis=-1))[:, None]
+
+    def _shrinking(self, n: int, form: Array) -> Array:
+        """The factor for the gap below each value."""
+        bend = np.clip(form[:1] if (form == form[:1]).all() else form, *self._bends)[:, None]
+        return np.exp(-bend * self.standard.base.quantile(np.maximum(np.arange(n), 0.25) / n, {}))
+
+    def _unbent(self, y: Array, shrinking: Array) -> Array:
+        return np.cumsum(np.diff(y, prepend=y[:, :1] if self.location_free else 0) * shrinking, axis=-1)
+
+    @property
+    def _bends(self) -> tuple[float, float]:
+        """The least and the most that is taken out. A known shape settles it."""
+        if self.forms and self.form_is_ordered:
+            return -_MOST_BEND, _MOST_BEND
+        bend = float(np.clip(self.known.get("shape", 0), -_MOST_BEND, _MOST_BEND))
+        return bend, bend
+
+
+class Gev(Extreme):
     name = "gev"
     formula = "F(x) = exp(−(1 + shape·(x − loc)/scale)^(−1/shape)); a positive shape is a heavy tail"
     headline = ("return:10", "return:100")
     parameters = {"loc": REAL, "scale": POSITIVE, "shape": REAL}
     standard = BentGumbel()
-    regular, form_window = False, (-_WIDEST, _WIDEST)
     location, scale = Role("loc"), Role("scale")
 
 
-class Gpd(Affine):
+class Gpd(Extreme):
     name = "gpd"
     formula = (
         "F(x) = 1 − (1 + shape·x/scale)^(−1/shape), for excesses x over a threshold; return periods count excesses"
@@ -82,5 +134,5 @@ class Gpd(Affine):
     headline = ("quantile:0.9", "quantile:0.99")
     parameters = {"shape": REAL, "scale": POSITIVE}
     standard = BentExponential()
-    support, includes_ends, regular, form_window = POSITIVE, True, False, (-_WIDEST, _WIDEST)
+    support, includes_ends = POSITIVE, True
     scale = Role("scale")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
+from untwist.mechanism import Range
 from untwist.mechanism.variable import Variable
 from untwist.numerics.special import l_moment, log1mexp
 
@@ -25,6 +26,11 @@ class Standard(Variable):
     def guess(self, spread: float) -> dict[str, float]:
         """Rough parameters of form, for data with this standard deviation."""
         return {}
+
+    def form_slopes(self, x: Array, theta: Parameters, name: str, span: Range) -> Array:
+        """How x moves, at a fixed probability, with the free coordinate of a parameter of form."""
+        up, down = ({**theta, name: span.bound(span.free(theta[name]) + step)} for step in (1e-5, -1e-5))
+        return (self.log_odds(x, down) - self.log_odds(x, up)) / 2e-5 * self.odds_unit(x, theta)
 
     def offset(self, v: Numbers, theta: Parameters) -> Array:
         """The location in units of the scale, from a coordinate in which it is near independent of the form."""

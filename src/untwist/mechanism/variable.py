@@ -27,20 +27,27 @@ class Variable:
         raise NotImplementedError
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
-        return log_expit(self._log_odds(x, theta))
+        return log_expit(self._searched_odds(x, theta))
 
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
-        return log_expit(-self._log_odds(x, theta))
+        return log_expit(-self._searched_odds(x, theta))
 
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
         self._smooth_quantiles({name: column[:: len(column) // 50 + 1] for name, column in theta.items()})
-        odds, step = self._log_odds(x, theta), 1e-4
+        odds, step = self._searched_odds(x, theta), 1e-4
         rise = self.quantile(expit(odds + step), theta) - self.quantile(expit(odds - step), theta)
         return np.where(np.isinf(odds), -np.inf, log_expit(odds) + log_expit(-odds) - np.log(rise / (2 * step)))
 
     def log_hazard(self, x: Numbers, theta: Parameters) -> Array:
         surviving = self.logsf(x - 1 if self.discrete else x, theta)
         return np.where(surviving == -np.inf, 0 if self.discrete else np.inf, self.logpdf(x, theta) - surviving)
+
+    def log_odds(self, x: Numbers, theta: Parameters) -> Array:
+        return self.logcdf(x, theta) - self.logsf(x, theta)
+
+    def odds_unit(self, x: Numbers, theta: Parameters) -> Array:
+        """How far x moves for one unit of log odds."""
+        return np.exp(self.logcdf(x, theta) + self.logsf(x, theta) - self.logpdf(x, theta))
 
     def mean(self, theta: Parameters) -> Array:
         return _expectation(self._smooth_quantiles(theta))
@@ -58,7 +65,7 @@ class Variable:
             raise DataError("A mean, std or hazard can't be read from values that move in steps. Use fit.derive.")
         return values
 
-    def _log_odds(self, x: Numbers, theta: Parameters) -> Array:
+    def _searched_odds(self, x: Numbers, theta: Parameters) -> Array:
         x, *columns = np.broadcast_arrays(x, *theta.values())
         flat = {name: column.reshape(-1, 1) for name, column in zip(theta, columns, strict=True)}
         spread = np.diff(self.quantile(np.array([0.25, 0.75]), flat))

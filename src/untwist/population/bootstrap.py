@@ -14,6 +14,8 @@ from untwist.population.marginal import APPROXIMATE, EXACT, Marginal, percentile
 from untwist.population.problem import Problem
 from untwist.population.target import Target
 
+MOST_IMPOSSIBLE = 0.5  # beyond this share of draws, the estimate would rule out a value that was observed
+
 
 class Bootstrap(Population):
     """`pivotal` says of a target whether theory makes its percentiles exact."""
@@ -36,9 +38,8 @@ class Bootstrap(Population):
         likelihood, values = self.problem.likelihood, self.problem.sample.low
         if likelihood is None or likelihood.regular:
             return 0.0
-        return float(
-            (self.model.logpdf(np.array([values.min(), values.max()]), self.draws) == -np.inf).any(axis=1).mean()
-        )
+        densities = self.model.logpdf(np.array([values.min(), values.max()]), self.draws)
+        return float((densities == -np.inf).any(axis=1).mean())
 
     @property
     def notes(self) -> list[str]:
@@ -52,7 +53,7 @@ class Bootstrap(Population):
         doubt = (
             f"{self.impossible:.0%} of the draws put an observed value outside the support: distrust limits near it."
         )
-        return notes + [doubt] * (self.impossible > 0.5)
+        return notes + [doubt] * (self.impossible > MOST_IMPOSSIBLE)
 
     def draw(self) -> Parameters:
         low, high = self.solutions.low, self.solutions.high

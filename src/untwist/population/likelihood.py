@@ -26,7 +26,7 @@ class Chart:
     theta: Callable[[Array], Parameters]
     start: Array
     widths: Array
-    log_jacobian: Callable[[Array], Array] | None = None  # the structural prior, where it has a closed form
+    log_jacobian: Callable[[Array], Array] = lambda points: np.zeros(len(points))  # the structural route's prior
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,6 @@ class Rows:
         else:
             terms = self._between(self.low if self.entry is None else np.maximum(self.low, self.entry), theta)
         return terms if self.entry is None else terms - self.law.logsf(self.entry, theta)
-
-    def log_odds(self, x: Array, theta: Parameters) -> Array:
-        return self.law.logcdf(x, theta) - self.law.logsf(x, theta)
-
-    def odds_unit(self, x: Array, theta: Parameters) -> Array:
-        """How far x moves for one unit of log odds."""
-        return np.exp(self.law.logcdf(x, theta) + self.law.logsf(x, theta) - self.law.logpdf(x, theta))
 
     def _between(self, low: Array, theta: Parameters) -> Array:
         """Subtract in whichever tail is the smaller, to keep digits."""

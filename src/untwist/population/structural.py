@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Parameters, in_blocks
 from untwist.errors import DataError
 from untwist.mechanism import REAL
 from untwist.numerics.ensemble import sample_density
@@ -51,14 +51,7 @@ class Structural(Population):
         else:
             start, basis, warm_up = likelihood.start, np.diag(likelihood.chart.widths), 120
         rng = self.settings.rng(Stream.POPULATION)
-        points, self.worth = sample_density(
-            _log_density(likelihood),
-            start,
-            basis,
-            self.settings.n_draws,
-            warm_up,
-            rng,
-        )
+        points, self.worth = sample_density(_log_density(likelihood), start, basis, self.settings.n_draws, warm_up, rng)
         theta = likelihood.chart.theta(points)
         # Where the likelihood levels off, as it can with late entry, there is no population and the chains escape.
         sizes = np.abs(np.hstack([self.model.parameters[name].free(theta[name]) for name in self.model.free]))
@@ -89,24 +82,10 @@ def _log_density(likelihood: Likelihood) -> Callable[[Array], Array]:
     survivors = [(g, g.counts * (g.low > last)) for g in likelihood.groups if g.kind == "right_censored"]
     total = sum(counts.sum() for _, counts in survivors)
     halves = [(group, counts / (2 * total)) for group, counts in survivors if counts.any()]
-    log_jacobian = chart.log_jacobian or partial(_log_jacobian, likelihood)
 
     def log_density(points: Array) -> Array:
         theta = chart.theta(points)
         extra = sum(np.nan_to_num(group.law.log_hazard(group.low, theta), posinf=0) @ half for group, half in halves)
-        return likelihood(points) + log_jacobian(points) + extra
+        return likelihood(points) + chart.log_jacobian(points) + extra
 
-    return log_density
-
-
-def _log_jacobian(likelihood: Likelihood, points: Array) -> Array:
-    """How far the data move with the parameters at fixed noise (Hannig). For a location and a scale it is 1/σ."""
-    ends, axes = np.r_[likelihood.sample.low, likelihood.sample.high], np.diag(likelihood.chart.widths) * 1e-4
-    theta, size = likelihood.chart.theta(points), np.abs(ends[np.isfinite(ends)]).max()
-    square = np.zeros((len(points), len(axes), len(axes)))
-    for group in likelihood.groups:
-        x = np.where(np.isfinite(group.high), group.high, group.low)
-        moves = likelihood.slopes(partial(group.log_odds, x), points, axes) * group.odds_unit(x, theta) / size
-        moves = np.nan_to_num(moves, posinf=0, neginf=0)
-        square += np.einsum("ipr,jpr,r->pij", moves, moves, group.counts)
-    return np.linalg.slogdet(square)[1] / 2
+    return lambda points: in_blocks(log_density, points, len(sample.low))

@@ -47,8 +47,8 @@ def _moved(likelihood: Likelihood, axes: Array) -> tuple[list[Rows], list[Array]
     for group in likelihood.groups:
         for end in _MOVING_ENDS[group.kind]:
             x, support = getattr(group, end), group.law.support
-            unit = group.odds_unit(x, likelihood.chart.theta(peak))[0]
-            moves = likelihood.slopes(partial(group.log_odds, x), peak, axes)[:, 0] * unit
+            unit = group.law.odds_unit(x, likelihood.chart.theta(peak))[0]
+            moves = likelihood.slopes(partial(group.law.log_odds, x), peak, axes)[:, 0] * unit
             width = np.where(group.low < group.high, group.high - group.low, np.inf)
             nudge = 0.01 * np.fmin.reduce([unit, width, x - support.low, support.high - x])
             weight = np.nan_to_num(moves * group.counts / ((x + nudge) - (x - nudge)), posinf=0, neginf=0).T

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, log_expit
 
-from untwist.arrays import Array, Numbers, Parameters, quiet
+from untwist.arrays import Array, Numbers, Parameters, linear, quiet
 from untwist.errors import MAX_GRID, DataError, call_user, check_whole
 from untwist.mechanism import REAL, UNIT, Mechanism
 from untwist.population.hinge import Hinge, Margins
@@ -58,15 +58,15 @@ class Profile(Mechanism):
         part.points, part.covariates = self.points[rows], self.covariates[rows]
         return part
 
-    def log_odds(self, theta: Parameters, rows: Array) -> Array:
-        weights = 2 * np.hstack([theta[name] for name in self.parameters])
-        return weights @ rows.T if rows.ndim == 2 else (weights[:, None] * rows).sum(axis=-1)
+    def score(self, theta: Parameters, rows: Array) -> Array:
+        """The log odds of the label 1."""
+        return 2 * linear(theta, self.parameters, rows)
 
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
-        return log_expit((2 * x - 1) * self.log_odds(theta, self.covariates))
+        return log_expit((2 * x - 1) * self.score(theta, self.covariates))
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
-        return (p > expit(-self.log_odds(theta, self.covariates))) * 1.0
+        return (p > expit(-self.score(theta, self.covariates))) * 1.0
 
 
 class Classifier(Fit):
@@ -94,7 +94,7 @@ class Classifier(Fit):
             )
         rows = model.encode(given.reshape(-1, width))
         target = Target(
-            model.event, "derived", lambda theta, at: expit(model.log_odds(theta, at)), UNIT, rows, model.log_odds
+            model.event, "derived", lambda theta, at: expit(model.score(theta, at)), UNIT, rows, model.score
         )
         return Direct(self, target, shape, given.reshape(shape) if width == 1 and shape else None)
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from untwist.arrays import Array
 from untwist.errors import DataError
-from untwist.families.affine import Affine
+from untwist.families.extremes import Extreme
 from untwist.families.family import Family
 from untwist.mechanism import Mechanism
 from untwist.population.base import Population
-from untwist.population.bootstrap import Bootstrap
+from untwist.population.bootstrap import MOST_IMPOSSIBLE, Bootstrap
 from untwist.population.equations import MOST_UNITS, MasterEquations, units
 from untwist.population.inversion import Inversion
 from untwist.population.likelihood import PLENTY
@@ -26,7 +26,6 @@ from untwist.population.target import Target
 from untwist.sample import COMPLETE, Sample
 
 METHODS = ("auto", "twisting", "bootstrap", "structural", "inversion")
-_MOST_IMPOSSIBLE = 0.8  # beyond this share of draws, their limits could rule out a value that was observed
 _MOST_UNSOLVED = 0.01  # beyond this share, unsolved draws would all but open a 95% limit
 
 
@@ -73,12 +72,7 @@ class _Routes:
         general = not family or family.solver(self.data) is None
         if population is None or (general and np.isnan(population.solutions.low[:, 0]).mean() > _MOST_UNSOLVED):
             return Inversion(problem, self.data, self.location)
-        if (
-            isinstance(family, Affine)
-            and family.forms
-            and family.standard.ordered
-            and population.impossible > _MOST_IMPOSSIBLE
-        ):
+        if isinstance(family, Extreme) and family.forms and population.impossible > MOST_IMPOSSIBLE:
             return Structural(problem, family.remedy, population.exact)
         return population
 

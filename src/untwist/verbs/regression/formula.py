@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Parameters, linear
 from untwist.errors import DataError, require
 from untwist.sample.collinearity import check_independent
 from untwist.sample.columns import as_numbers, refuse_rows
@@ -56,10 +56,7 @@ class Formula:
             raise DataError(f"{text!r} has {len(self.names)} terms, but must have from 1 to {MOST_TERMS}.")
 
     def __call__(self, theta: Parameters, covariates: Array) -> Array:
-        coefficients = np.hstack([theta[name] for name in self.names])
-        return (
-            coefficients @ covariates.T if covariates.ndim == 2 else (coefficients[:, None] * covariates).sum(axis=-1)
-        )
+        return linear(theta, self.names, covariates)
 
     def least_squares(self, y: Array, weights: Array, covariates: Array) -> tuple[Array, Array]:
         root = np.sqrt(weights)[:, None]
