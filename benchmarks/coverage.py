@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 import zlib
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
@@ -19,7 +20,7 @@ from untwist.families import resolve
 from untwist.verbs.designs import Stated
 
 RIVAL_REPLICATIONS = 1000
-CHANCE = 2e-4  # of each side of a binomial bound: with some 400 rates, a false alarm comes in about one run of eight
+CHANCE = 2e-4  # of each side of a binomial bound: with some 700 rates, a false alarm comes in about one run of five
 
 
 def allowed(low, high, count):
@@ -47,25 +48,51 @@ def shown(record):
     return "/".join(f"{100 * rate:.1f}" for rate in rates(record))
 
 
-def measure(studies, executor, quick):
-    rivals = [] if quick else list(dict.fromkeys(name for study in studies for name in study.rivals))
-    rows, broken = [], 0
+def trials(studies, executor, quick):
+    """For each study: its number of replications, our records with whether each held, and the rivals' records."""
     for study in studies:
         count = 200 if quick else study.replications
         seed = zlib.crc32(f"{study.model} {study.design}".encode())
         run = partial(study.run, level=study.level, rng=seed, executor=executor, progress=False)
-        ours = run(replications=count, rivals=False)
-        beside = run(replications=RIVAL_REPLICATIONS, rivals=study.rivals).records if study.rivals and rivals else []
-        for record in ours.records:
+        ours = run(replications=count, rivals=False).records
+        for record in ours:
             low, high = bounds(study, record, max(count - record["failures"], 1), quick)
-            held = bool(rates(record)) and all(low <= rate <= high for rate in rates(record))
-            broken += not held
+            record["held"] = bool(rates(record)) and all(low <= rate <= high for rate in rates(record))
+        theirs = run(replications=RIVAL_REPLICATIONS, rivals=study.rivals).records if study.rivals and not quick else []
+        yield study, count, ours, theirs
+
+
+def verdict(result, held):
+    return f"**{result}{'' if held else ' (outside the target)'}**"
+
+
+def measure(studies, executor, quick):
+    rivals = list(dict.fromkeys(name for study in studies for name in study.rivals))
+    rows, broken = [], 0
+    for study, count, ours, beside in trials(studies, executor, quick):
+        for record in ours:
+            broken += not record["held"]
             theirs = {each["method"]: shown(each) for each in beside if each["quantity"] == record["quantity"]}
-            result = shown(record) + " (outside the target)" * (not held)
-            rows.append([study.model, study.design, record["quantity"], record["guarantee"], f"**{result}**"])
-            rows[-1] += [*(theirs.get(name, "") for name in rivals), f"{record['failures']} of {count:,}"]
+            rows.append([study.model, study.design, record["quantity"], record["guarantee"]])
+            rows[-1] += [verdict(shown(record), record["held"]), *(theirs.get(name, "") for name in rivals)]
+            rows[-1] += [f"{record['failures']} of {count:,}"]
             print(*rows[-1], sep=" | ", flush=True)
     return markdown(["Model", "Design", "Quantity", "Guarantee", "untwist", *rivals, "Not analysed"], rows), broken
+
+
+def measure_labels(studies, executor, quick):
+    """One row for each design. A result that isn't labelled, or a sample that is refused, breaks it too."""
+    rows, broken = [], 0
+    for study, count, ours, _ in trials(studies, executor, quick):
+        cells = defaultdict(list)
+        for record in ours:
+            held = record["held"] and record["guarantee"] != "approximate" and not record["failures"]
+            broken += not held
+            cells[record["guarantee"]].append(f"{record['quantity']} {verdict(shown(record), held)}")
+        for guarantee, results in cells.items():
+            rows.append([study.model, study.design, guarantee, ", ".join(results), f"{count:,}"])
+            print(*rows[-1], sep=" | ", flush=True)
+    return markdown(["Model", "Design", "Guarantee", "Misses", "Replications"], rows), broken
 
 
 def rejects(model, design, seed):
@@ -96,8 +123,8 @@ def measure_fit_check(executor, quick):
         low, high = allowed(0.05, 0.05, np.isfinite(outcomes).sum())
         held = low <= np.nanmean(outcomes) <= high
         broken += not held
-        result = f"{100 * np.nanmean(outcomes):.1f}" + " (outside the target)" * (not held)
-        rows.append([model, f"n = {n}, {words}", f"**{result}**", f"{np.isnan(outcomes).sum()} of {count:,}"])
+        result = verdict(f"{100 * np.nanmean(outcomes):.1f}", held)
+        rows.append([model, f"n = {n}, {words}", result, f"{np.isnan(outcomes).sum()} of {count:,}"])
         print(*rows[-1], sep=" | ", flush=True)
     return markdown(["Model", "Design", "Rejected, %", "Not analysed"], rows), broken
 
@@ -112,8 +139,8 @@ def main():
             if name == "fit-check":
                 table, failed = measure_fit_check(executor, options.quick)
             else:
-                studies = list(SECTIONS[name]())
-                table, failed = measure(studies[::4] if options.quick else studies, executor, options.quick)
+                studies, tabulate = list(SECTIONS[name]()), measure_labels if name == "labels" else measure
+                table, failed = tabulate(studies[::4] if options.quick else studies, executor, options.quick)
             broken += failed
             if not options.quick:
                 replace_section("coverage.md", name, table)

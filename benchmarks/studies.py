@@ -117,6 +117,41 @@ def derived():
     yield simulated("weibull", words, n, weibull, audit=audit, **options | {"target": NEAR})
 
 
+def labels():
+    """What is called exact or conservative, and stands in no other table."""
+    study = partial(simulated, replications=2000)
+    pairs = [model for model, truth in TRUTHS.items() if len(truth) == 2 and model not in ("gamma", "gpd")]
+    for model in pairs:
+        moments = ["mean", "std"] * (not resolve(model).logged)
+        claims = {name: name for name in [*TRUTHS[model], *moments, "quantile:0.9", "next", "tolerance:0.9", "region"]}
+        claims["sf"] = f"sf:{true_quantile(model, 0.3)}"
+        yield simulated(model, "stopped at failure 4", 8, claims, audit={"stop_at_failure": 4}, replications=1000)
+    for model in (*pairs, "gamma"):
+        for name, value in TRUTHS[model].items():
+            free = [other for other in TRUTHS[model] if other != name]
+            yield study(model, f"{name} known", 4, [*free, "quantile:0.9"], audit={"known": {name: value}})
+    for model in ("gev", "gpd"):
+        yield study(model, "shape known", 6, ["scale", "quantile:0.9", "next"], audit={"known": {"shape": 0.1}})
+    yield study("weibull", "by the bootstrap", 5, ["shape", "B10", "next"], audit={"method": "bootstrap"})
+    yield study("gamma", "by the bootstrap", 5, ["shape"], audit={"method": "bootstrap"})
+    yield study("exponential", "stopped at failure 2", 8, ["mean", "hazard:1", "next"], audit={"stop_at_failure": 2})
+    for model in ("binomial", "poisson", "geometric"):
+        yield study(model, "", 5, ["mean", "quantile:0.9", "sf:1", "next"], audit={"known": KNOWN.get(model)})
+    claims = {"median": "median", "sf": f"sf:{true_quantile('weibull', 0.3)}", "next": "next"}
+    yield study("weibull", "", 40, claims, label="nonparametric", audit={"analyse_as": "nonparametric"})
+    withdrawn = ut.Sample.parse(["2", "2+", "3", "5", "5+", "5+", "8", "8+"], design="failure-censored")
+    for model in ("weibull", "pareto"):
+        run = partial(ut.infer(withdrawn, model).audit, ["shape", "B10"], truth=TRUTHS[model])
+        yield Study(model, "n = 8, withdrawn at three failures", run, replications=2000)
+    line = ut.regress("y ~ x", {"y": [1, 3, 2, 5, 4], "x": [1, 2, 3, 4, 8]})
+    claims = {"slope": "x", "sigma": "sigma", "region": "region", "B10": lambda fit: fit.at(x=9).quantile(0.1)}
+    claims["band"] = lambda fit: fit.at(x=np.array([-1000, -10, *range(10), 1000])).mean()
+    yield Study("normal regression", "n = 5", partial(line.audit, claims), replications=2000)
+    for name, explain in (("a power of uniform noise", np.power), ("in steps", lambda u, a: np.floor(4 * u**a))):
+        own = ut.Mechanism({"a": (0, np.inf)}, "uniform", lambda u, a, f=explain: f(u, a), lambda x: x.sum(-1))
+        yield study(own, name, 5, ["a"], truth={"a": 1.5}, label="a user's mechanism")
+
+
 def unpromised():
     """Hard cases, measured to show how far the limits can be trusted there."""
     means = [f"m{i}" for i in range(10)]
@@ -136,8 +171,14 @@ def unpromised():
     yield simulated(
         "weibull", "stopped by the clock, 5 failures expected", 100, ["shape", "B10"], audit=rare, replications=2000
     )
-    for model, names in (("pareto", ["shape", "median"]), ("uniform", ["high", "median"])):
-        yield simulated(model, AT_RANDOM[0], 15, names, audit=AT_RANDOM[2], replications=400)
+    for model, names, (words, n, audit) in (
+        ("pareto", ["shape", "median"], AT_RANDOM),
+        ("uniform", ["high", "median"], AT_RANDOM),
+        ("gpd", ["shape", "return:100"], AT_RANDOM),
+        ("gev", ["shape", "return:100"], by_clock("gev", 0.85)),
+        ("gev", ["shape", "return:100"], ("30% non-detects", 20, {"detection_limit": true_quantile("gev", 0.3)})),
+    ):
+        yield simulated(model, words, n, names, audit=audit, replications=1000)
 
 
 def whole():
@@ -213,6 +254,7 @@ SECTIONS = {
     "derived": derived,
     "whole": whole,
     "learning": learning,
+    "labels": labels,
     "scipy": from_scipy,
     "unpromised": unpromised,
 }

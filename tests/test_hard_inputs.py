@@ -8,23 +8,35 @@ from cases import CONTINUOUS, GAUSSIAN, ROOT, limits
 
 import untwist as ut
 from untwist.families import FAMILIES
+from untwist.results.queries import interval_named
 
 parse = ut.Sample.parse
 SEVERAL = [name for name in CONTINUOUS if len(FAMILIES[name].parameters) > 1]
-TWO = [name for name in SEVERAL if FAMILIES[name].regular]
+TWO = [name for name in SEVERAL if len(FAMILIES[name].parameters) == 2]
 LIFETIMES = [name for name in CONTINUOUS if FAMILIES[name].support.low == 0 and not FAMILIES[name].includes_ends]
 
 
-@pytest.mark.parametrize("name", TWO)
+def fitted(data, name):
+    """A few censored rows can't place an end of the support that moves with the shape. They ask for a known one."""
+    if name in ("gev", "gpd"):
+        try:
+            ut.infer(data, name)["shape"].interval()
+        except ut.DataError as error:
+            if "known shape" in str(error):
+                return ut.infer(data, name, known={"shape": 0.1})
+    return ut.infer(data, name)
+
+
+@pytest.mark.parametrize("name", SEVERAL)
 def test_far_extrapolation_stays_a_probability(name):
-    low, high = ut.infer(parse(["30", "55", "80+"], counts=[1, 1, 40]), name).dist.sf(600).interval()
+    low, high = fitted(parse(["30", "55", "80+"], counts=[1, 1, 40]), name).dist.sf(600).interval()
     assert 0 <= low < high <= 1
 
 
 @pytest.mark.parametrize("name", TWO)
 @pytest.mark.parametrize("data", [[3, 40, 900], [100, 101], parse(["(2, 20]", "(20, 200]", "(200, 2000]"])])
 def test_tiny_samples_have_limits_inside_the_range(name, data):
-    fit = ut.infer(data, name)
+    fit = fitted(data, name)
     for key in fit.model.free:
         low, high = fit[key].interval()
         assert fit.model.parameters[key].low <= low < fit[key].estimate < high
@@ -84,9 +96,9 @@ def test_equal_values_can_then_be_taken_as_rounded():
     assert 6.4 < low < 7 < high < 7.6
 
 
-@pytest.mark.parametrize("name", TWO)
+@pytest.mark.parametrize("name", SEVERAL)
 def test_tied_failures_get_an_answer_that_is_not_called_exact(name):
-    interval = ut.infer(parse(["24", "48+"], counts=[3, 30]), name).dist.cdf(48).interval()
+    interval = fitted(parse(["24", "48+"], counts=[3, 30]), name).dist.cdf(48).interval()
     assert 0.005 < interval.low < 3 / 33 < interval.high < 0.3
     assert interval.guarantee == "approximate"
 
@@ -124,8 +136,16 @@ def test_a_far_covariate_gives_the_same_slope(family):
 
 
 def test_one_huge_flood():
-    interval = ut.infer([610, 640, 655, 700, 720, 790, 880, 2400], "gev").dist.return_level(100).interval()
-    assert 880 < interval.low < 2400 < interval.estimate < 1e5 < interval.high
+    fit = ut.infer([610, 640, 655, 700, 720, 790, 880, 2400], "gev")
+    interval = fit.dist.return_level(100).interval()
+    assert 880 < interval.low < 2400 < interval.estimate < 10 * 2400
+    assert interval.high > 1000 * 2400
+    assert fit["shape"].interval().high < np.inf
+
+
+def test_one_huge_excess():
+    interval = ut.infer([10, 40, 55, 100, 120, 190, 280, 1800], "gpd").dist.return_level(100).interval()
+    assert 280 < interval.low < 1800 < interval.estimate < 10 * 1800 < interval.high
 
 
 @pytest.mark.parametrize(
@@ -201,11 +221,21 @@ def test_all_censored_with_a_known_spread_gives_the_binomial_limit(name, cell, s
 
 
 def test_limits_never_rule_out_a_value_that_was_observed():
-    peaks = ut.read(ROOT / "examples" / "data" / "nidd_floods.csv")
-    fit = ut.infer(peaks, "gpd", n_draws=1999)
-    assert fit.dist.sf(0.98 * peaks.low.max()).interval().low > 0
+    crowded = np.linspace(0.02, 0.98, 40) ** 0.2  # near the top, as no generalised Pareto sample is
+    assert "outside the support" in repr(ut.infer(crowded, "gpd", method="bootstrap", n_draws=1999))
+    fit = ut.infer(crowded, "gpd", n_draws=1999)
+    assert fit.dist.sf(0.98 * crowded.max()).interval().low > 0
     assert fit["shape"].interval().guarantee == "exact"
-    assert "outside the support" in repr(ut.infer(peaks, "gpd", method="bootstrap", n_draws=1999))
+    peaks = ut.read(ROOT / "examples" / "data" / "nidd_floods.csv")
+    assert ut.infer(peaks, "gpd", n_draws=1999).dist.sf(peaks.low.max()).estimate > 0
+
+
+def test_a_tolerance_interval_of_a_regression_needs_its_covariates():
+    line = ut.regress("y ~ x", {"y": [1, 3, 2, 5, 4, 7], "x": [1, 2, 3, 4, 5, 6]})
+    with pytest.raises(ut.DataError, match="depends on the covariates"):
+        line.tolerance()
+    held = interval_named(line, "tolerance:0.9", 0.95, "both", line.at(x=2))
+    assert [*held] == pytest.approx([limits(line.at(x=2).quantile(0.05))[0], limits(line.at(x=2).quantile(0.95))[1]])
 
 
 def test_an_audit_of_no_events_asks_for_a_truth():

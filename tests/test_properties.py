@@ -1,76 +1,132 @@
 """What must hold for every family, design and quantity, over the whole range of floats that users could have."""
 
 import contextlib
+import os
 import pickle
 
 import numpy as np
 import pytest
-from cases import CENSORED, CONTINUOUS, GAUSSIAN, PARETO, known_of, limits
+from cases import CENSORED, GAUSSIAN, PARAMETRIC, PARETO, known_of, limits
+from cases import draw as drawn
 from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 
 import untwist as ut
 from untwist.families import FAMILIES
 from untwist.results.queries import interval_named, quantity_named
+from untwist.verbs.regression.regress import NOISES
 
+EFFORT = int(os.environ.get("EFFORT", 1))  # multiplies the number of examples
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 MARKS = ["{x!r}", "{x!r}+", "<{x!r}", "({x!r}, {wider!r}]"]
 QUANTITIES = ["mean", "std", "B10", "return:100", "cdf:{t!r}", "sf:{t!r}", "hazard:{t!r}", "next"]
 ANY_SIZE = st.floats(1e-100, 1e100)
 ORDINARY = st.lists(st.integers(10, 999), min_size=5, max_size=10, unique=True)
-STEADY = [name for name in CONTINUOUS if FAMILIES[name].regular]
+CLAIMS = {
+    "band": lambda fit, t: fit.dist.sf([t, 2 * t]).band(0.8),
+    "quantile band": lambda fit, t: fit.dist.quantile([0.1, 0.9]).band(0.8),
+    "tolerance": lambda fit, t: fit.tolerance(0.9, 0.8),
+    "ratio": lambda fit, t: (fit.dist.quantile(0.9) / fit.dist.median()).interval(0.8),
+    "difference": lambda fit, t: (fit.dist.median() - ut.infer([t, 3 * t], "exponential").dist.mean()).interval(0.8),
+}
 
 
-def sample_of(values, marks, counts=None):
-    return ut.Sample.parse(
-        [mark.format(x=float(x), wider=1.5 * x) for x, mark in zip(values, marks, strict=False)], counts
-    )
+def sample_of(values, marks, counts=None, entry=None):
+    cells = [mark.format(x=float(x), wider=1.5 * x) for x, mark in zip(values, marks, strict=False)]
+    return ut.Sample.parse(cells, counts, entry)
 
 
 @st.composite
 def samples(draw, name):
+    """Of any design: complete, stopped at a failure, censored in any mix, or entered late."""
     if FAMILIES[name].discrete:
         return ut.Sample(draw(st.lists(st.integers(0, draw(st.sampled_from([1, 6, 10**9]))), min_size=1, max_size=6)))
-    values = draw(
-        st.one_of(st.lists(ANY_SIZE, min_size=1, max_size=6), st.builds(np.multiply, ORDINARY, st.floats(1e-100, 1e97)))
-    )
+    scaled = st.builds(np.multiply, ORDINARY, st.floats(1e-100, 1e97))
+    values = list(map(float, draw(st.one_of(st.lists(ANY_SIZE, min_size=1, max_size=6), scaled))))
     kinds = draw(st.sampled_from([MARKS[:1], MARKS[:2], MARKS]))
     marks = [draw(st.sampled_from(kinds)) for _ in values]
-    return sample_of(list(map(float, values)), marks, [draw(st.sampled_from([1, 1, 1, 3, 10**6])) for _ in values])
+    if draw(st.integers(0, 4)) == 4:
+        values, marks = [*values, max(values)], [*marks, MARKS[1]]
+    entry = [x * draw(st.sampled_from([0, 0.5])) for x in values] if draw(st.integers(0, 4)) == 4 else None
+    return sample_of(values, marks, [draw(st.sampled_from([1, 1, 1, 3, 10**6])) for _ in values], entry)
+
+
+@st.composite
+def fits(draw, name):
+    """With every parameter free, or one of them known."""
+    sample, known = draw(samples(name)), known_of(name)
+    if len(FAMILIES[name].parameters) > 1 and not known and draw(st.integers(0, 3)) == 3:
+        known = {draw(st.sampled_from(list(FAMILIES[name].parameters))): draw(st.one_of(st.floats(0.1, 5), ANY_SIZE))}
+    return lambda: ut.infer(sample, name, known=known, n_draws=499)
+
+
+def rises(*chain):
+    chain = np.array(chain)
+    return ((chain[:-1] <= chain[1:]) | np.isclose(chain[:-1], chain[1:], 1e-8, 0)).all()
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@settings(seeded, max_examples=20)
+@settings(seeded, max_examples=20 * EFFORT)
 @given(data=st.data())
-def test_every_call_answers_sanely_or_refuses(name, data):
-    sample = data.draw(samples(name))
+def test_every_quantity_has_nested_limits_in_its_range_or_is_refused(name, data):
+    infer = data.draw(fits(name))
     text = data.draw(st.sampled_from([*FAMILIES[name].parameters, *QUANTITIES])).format(t=data.draw(ANY_SIZE))
     with contextlib.suppress(ut.DataError):
-        quantity = quantity_named(ut.infer(sample, name, known=known_of(name), n_draws=999), text)
-        inner, outer = quantity.interval(0.6), quantity.interval(0.9)
-        chain = np.array(
-            [quantity.range.low, outer.low, inner.low, inner.estimate, inner.high, outer.high, quantity.range.high]
-        )
-        assert not np.isnan([*chain, inner.mc_error]).any()
-        assert ((chain[:-1] <= chain[1:]) | np.isclose(chain[:-1], chain[1:], 1e-8, 0)).all()
+        quantity = quantity_named(infer(), text)
+        inner, outer, (least, most) = quantity.interval(0.6), quantity.interval(0.9), quantity.range
+        assert rises(least, outer.low, inner.low, inner.estimate, inner.high, outer.high, most)
+        assert inner.mc_error >= 0
 
 
-@settings(seeded, max_examples=60)
-@given(st.sampled_from(STEADY), ORDINARY, st.lists(st.sampled_from(MARKS[:1] * 3 + MARKS), min_size=10), st.data())
+@pytest.mark.parametrize("name", FAMILIES)
+@settings(seeded, max_examples=10 * EFFORT)
+@given(data=st.data())
+def test_bands_regions_and_arithmetic_answer_sanely_or_are_refused(name, data):
+    infer, t = data.draw(fits(name)), data.draw(ANY_SIZE)
+    claim = data.draw(st.sampled_from([*CLAIMS, "region"]))
+    with contextlib.suppress(ut.DataError):
+        if claim == "region":
+            assert all(rises(side["low"], side["high"]) for side in infer().region(level=0.8).to_records())
+        else:
+            result = CLAIMS[claim](infer(), t)
+            assert rises(result.low, result.high)
+            assert np.all(result.mc_error >= 0)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+@settings(seeded, max_examples=5 * EFFORT)
+@given(values=ORDINARY, marks=st.lists(st.sampled_from(MARKS[:1] * 3 + MARKS), min_size=10), data=st.data())
 def test_order_units_and_counts_change_nothing_else(name, values, marks, data):
+    family, unit = FAMILIES[name], 10.0 ** data.draw(st.integers(-90, 90))
+    if family.discrete:
+        values, marks, unit = [x % (2 if name == "bernoulli" else 7) for x in values], MARKS[:1] * 10, 1
+    if not family.parameters:
+        marks = [mark if mark in MARKS[:2] else MARKS[0] for mark in marks]
     counts = [data.draw(st.integers(1, 3)) for _ in values]
-    order, unit = (
-        data.draw(st.permutations(np.repeat(range(len(values)), counts))),
-        10.0 ** data.draw(st.integers(-90, 90)),
-    )
-    text = data.draw(st.sampled_from(["B10", "median", "std"]))
+    order = data.draw(st.permutations(np.repeat(range(len(values)), counts)))
+    text = data.draw(st.sampled_from(["B10", "median", "std" if family.parameters else "next"]))
+
+    def interval(sample):
+        return quantity_named(ut.infer(sample, name, known=known_of(name), n_draws=1999), text).interval(0.8)
+
     try:
-        counted = quantity_named(ut.infer(sample_of(values, marks, counts), name), text).interval(0.8)
+        counted = interval(sample_of(values, marks, counts))
     except ut.DataError:
         reject()
-    repeated = sample_of([values[i] * unit for i in order], [marks[i] for i in order])
-    other = quantity_named(ut.infer(repeated, name), text).interval(0.8)
+    other = interval(sample_of([values[i] * unit for i in order], [marks[i] for i in order]))
     assert np.array([*other]) / unit == pytest.approx([*counted], rel=2e-3, abs=1e-3 + 6 * counted.mc_error)
+
+
+@pytest.mark.parametrize("family", NOISES)
+@settings(seeded, max_examples=10 * EFFORT)
+@given(data=st.data())
+def test_every_regression_answers_sanely_or_refuses(family, data):
+    sample, unit = data.draw(samples(family)), data.draw(ANY_SIZE)
+    x = unit * np.array([data.draw(st.integers(-3, 3)) for _ in sample.low])
+    text = data.draw(st.sampled_from(["x", "tolerance:0.9", *QUANTITIES])).format(t=data.draw(ANY_SIZE))
+    with contextlib.suppress(ut.DataError):
+        fit = ut.regress("y ~ x", {"x": x}, y=sample, family=family, n_draws=499)
+        assert rises(*interval_named(fit, text, 0.8, "both", fit.at(x=unit)))
 
 
 @settings(seeded, max_examples=300)
@@ -95,9 +151,11 @@ def test_inputs_are_not_changed_and_later_changes_do_not_reach_the_fit():
     assert repr(pickle.loads(pickle.dumps(fit))) == before
 
 
-@pytest.mark.parametrize(("data", "model"), [(CENSORED, "weibull"), (GAUSSIAN, "gev"), (GAUSSIAN, PARETO)])
+@pytest.mark.parametrize(
+    ("data", "model"), [(CENSORED, "weibull"), (GAUSSIAN, PARETO), *((drawn(name, 12), name) for name in PARAMETRIC)]
+)
 def test_results_survive_pickling(data, model):
-    fit = ut.infer(data, model, rng=None, n_draws=999)
+    fit = ut.infer(data, model, known=known_of(model), rng=None, n_draws=999)
     median, curve = fit.dist.median(), fit.dist.sf([2, 20])
     derived = fit.derive(lambda **theta: sum(theta.values()))
     for result in (

@@ -6,6 +6,9 @@ from cases import CENSORED, GAUSSIAN, binomial_range, keeps_promise, limits
 from scipy import integrate, optimize, special, stats
 
 import untwist as ut
+from untwist.families import resolve
+from untwist.families.standard import Standard
+from untwist.mechanism import REAL
 
 TAILS = np.array([0.025, 0.975])
 N, MEAN, SD = len(GAUSSIAN), GAUSSIAN.mean(), GAUSSIAN.std(ddof=1)
@@ -238,3 +241,21 @@ def test_huge_counts_where_scipy_falters():
     assert limits(rare) * 1e9 == pytest.approx(stats.gamma.ppf(TAILS, [1000, 1001]), rel=1e-5)
     far = ut.infer([1e9], "poisson").dist.sf(1e9 + 2.3e5).interval().high
     assert far == pytest.approx(stats.norm.sf(2.3e5 / np.sqrt(1e9) - 1.96), rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["gev", "gpd"])
+@pytest.mark.parametrize("n", [3, 8, 60])
+def test_the_statistic_of_form_rises_with_the_shape_for_every_noise(name, n):
+    model, noise = resolve(name), np.random.default_rng(n).random((200, n))
+    with np.errstate(all="ignore"):
+        forms = [
+            model.rho(noise, model.columns({"loc": 3, "scale": 2, "shape": shape}))[:, -1]
+            for shape in np.linspace(-2, 4, 13)
+        ]
+    assert (np.diff(forms, axis=0) > 0).all()
+
+
+def test_the_jacobian_in_closed_form_is_the_general_one():
+    standard, z, theta = resolve("gev").standard, np.linspace(-1, 2, 7), {"shape": np.array([[-0.4], [0], [0.7]])}
+    general = Standard.form_slopes(standard, z, theta, "shape", REAL)
+    assert standard.form_slopes(z, theta, "shape", REAL) == pytest.approx(general, rel=1e-3, abs=1e-6)

@@ -83,7 +83,7 @@ def audit(
         Save a plot to this PNG, SVG or PDF file.
     """
     output.check_targets(file, plot)
-    design = {
+    design: dict[str, Any] = {
         "stop_at_failure": stop_at_failure,
         "stop_at_time": stop_at_time,
         "censored_share": censored_share,
@@ -106,7 +106,7 @@ def audit(
     try:
         with _executor(workers, scheduler) as executor:
             if sample is None:
-                result = ut.audit(model, truth=true, n=n or 0, known=fixed, executor=executor, **design, **options)  # type: ignore[arg-type]
+                result = ut.audit(model, truth=true, n=n or 0, known=fixed, executor=executor, **design, **options)
             else:
                 result = ut.infer(sample, model, known=fixed).audit(truth=true or None, executor=executor, **options)
     except Interrupted as stopped:

@@ -9,10 +9,10 @@ import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError
+from untwist.families import affine_chart, affine_equations
 from untwist.families.family import Family
 from untwist.families.standard import Standard
-from untwist.numerics.roots import rising_root
-from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions, Solver
+from untwist.population.equations import Solver
 from untwist.population.laws import Map
 from untwist.population.likelihood import Chart
 from untwist.population.target import Target
@@ -110,10 +110,10 @@ class Affine(Family):
     def statistics(self, samples: Array) -> Array:
         y = np.sort(self.standardised(samples, dict(self.known)), axis=-1)
         form = self.form(y) if self.forms else np.zeros(len(y))
-        return np.stack([*self._summaries(y, form), form][: len(self.free)], axis=-1)
+        return np.stack([*self.summaries(y, form), form][: len(self.free)], axis=-1)
 
     def solver(self, data: Array) -> Solver | None:
-        return partial(self._solve, self.standard.guess(float(np.std(self.working(data)))))
+        return partial(affine_equations.solve, self, self.standard.guess(float(np.std(self.working(data)))))
 
     def pivotal(self, target: Target) -> bool:
         if self.forms:
@@ -123,41 +123,12 @@ class Affine(Family):
         )
 
     def chart(self, sample: Sample) -> Chart:
-        """The location is measured from the middle of the failures in units of the scale, which straightens ridges."""
-        anchor, spread, share = self.rough(sample)
-        forms, (location, scale) = self.forms, self.place(dict(self.known))
-        guess = {**self.standard.guess(spread / float(scale)), **self.known}
-        low, high, at_anchor = np.ravel(self.standard.quantile(np.array([0.16, 0.84, share]), guess))
-        if self.location_free:
-            zero, one = (float(self.standard.offset(v, guess)) for v in (0.0, 1.0))
-            start = [(-at_anchor - zero) / (one - zero), np.log(2 * spread / (high - low))][: 1 + self.scale_free]
-        else:
-            start = [np.log(np.hypot(anchor - location, spread) / np.hypot(low, high))][: self.scale_free]
-        start += [self.parameters[name].free(guess[name]) for name in forms]
+        return affine_chart.chart(self, sample)
 
-        def theta(points: Array) -> Parameters:
-            values = {name: np.full((len(points), 1), value) for name, value in self.known.items()}
-            values |= {name: self.parameters[name].bound(points[:, [i - len(forms)]]) for i, name in enumerate(forms)}
-            sigma = np.exp(points[:, [int(self.location_free)]]) if self.scale_free else scale
-            mu = anchor + sigma * self.standard.offset(points[:, :1], values) if self.location_free else location
-            return values | self.assemble(mu, sigma)
-
-        def log_jacobian(points: Array) -> Array:
-            if forms:
-                return self._log_jacobian(sample, theta(points))
-            return points[:, 1] if self.location_free and self.scale_free else 0 * points[:, 0]
-
-        widths = np.full(len(start), 1 / np.sqrt(max(sample.count(sample.observed | sample.interval_censored), 1)))
-        return Chart(theta, np.array(start, dtype=float), widths, log_jacobian)
-
-    def _log_jacobian(self, sample: Sample, theta: Parameters) -> Array:
-        """How far the data move with the chart's coordinates at fixed noise (Hannig)."""
-        z = self.standardised(np.where(np.isfinite(sample.high), sample.high, sample.low), theta)
-        moves = [np.ones_like(z)] * self.location_free + [z] * self.scale_free
-        moves += [self.standard.form_slopes(z, theta, name, self.parameters[name]) for name in self.forms]
-        slopes = np.nan_to_num(np.stack(np.broadcast_arrays(*moves), axis=1), posinf=0, neginf=0)
-        volume = np.linalg.slogdet((slopes * sample.counts) @ slopes.swapaxes(1, 2))[1] / 2
-        return volume + len(moves) * np.log(np.ravel(self.place(theta)[1]))
+    def middles(self, sample: Sample) -> Array:
+        """One number for each row on the working scale: its middle, or its finite end."""
+        low, high = self.working(sample.low), self.working(sample.high)
+        return np.where(np.isinf(high), low, np.where(np.isinf(low), high, (low + high) / 2))
 
     def mle(self, sample: Sample) -> dict[str, float] | None:
         if self.forms and not self.regular and self.likelihood(sample).smooth_peak is None:
@@ -165,20 +136,6 @@ class Affine(Family):
                 f"The likelihood of {self.name} has no proper maximum here, though its limits don't need one."
             )
         return None
-
-    def rough(self, sample: Sample) -> tuple[float, float, float]:
-        """The middle and the spread of the informative rows on the working scale, and the share of units below it."""
-        low, high = self.working(sample.low), self.working(sample.high)
-        y = np.where(np.isinf(high), low, np.where(np.isinf(low), high, (low + high) / 2))
-        informative = np.isfinite(low) & np.isfinite(high)
-        counts = sample.counts * (informative if informative.any() else np.isfinite(y))
-        y = np.where(counts > 0, y, 0)
-        middle = counts @ y / counts.sum()
-        ends = np.r_[low, high]
-        extent = np.ptp(ends[np.isfinite(ends)]) or abs(middle) or 1.0
-        spread = extent * np.sqrt(counts @ ((y - middle) / extent * (counts > 0)) ** 2 / counts.sum())
-        below = sample.count(sample.left_censored) + sample.count(informative) / 2
-        return float(middle), float(max(spread, extent / 20)), (below + 0.25) / (sample.n + 0.5)
 
     def admit(self, sample: Sample) -> Sample:
         sample = super().admit(sample)
@@ -213,42 +170,8 @@ class Affine(Family):
         """What the centre and the spread are taken of, in samples with these statistics of form."""
         return y
 
-    def _summaries(self, y: Array, form: Array) -> list[Array]:
+    def summaries(self, y: Array, form: Array) -> list[Array]:
         """The statistics of the location and the scale, for those that are free."""
         y, standard = self.prepared(y, form), self.standard
         centre = [standard.centre(y)] if self.location_free else []
         return [*centre, standard.spread(y) if centre else standard.size(y)] if self.scale_free else centre
-
-    def _solve(self, guess: dict[str, float], noise: Array, wanted: Array) -> Solutions:
-        """The form has an equation of its own, with one root a draw. Given the form, the rest is linear."""
-        noise, form, status = np.sort(noise, axis=-1), {}, np.full(len(noise), SOLVED)
-        if self.forms:
-            (name,) = self.forms
-            root = self._form_root(name, guess[name], noise, wanted[:, -1])
-            form[name] = self.parameters[name].bound(root[:, None])
-            status = np.select([np.isnan(root), np.isinf(root)], [NOT_CONVERGED, NO_SOLUTION], SOLVED)
-        made = self._summaries(self.standard.quantile(noise, {**self.known, **form}), wanted[:, -1])
-        location, scale = self.place(dict(self.known))
-        if self.scale_free:
-            scale = wanted[:, int(self.location_free)] / made[-1]
-        if self.location_free:
-            location = wanted[:, 0] - scale * made[0] if self.scale_free else scale * (wanted[:, 0] - made[0])
-        solved = form | self.assemble(location, scale)
-        return Solutions(np.column_stack([solved[name] for name in self.free]), status)
-
-    def _form_root(self, name: str, guess: float, noise: Array, wanted: Array) -> Array:
-        span = self.parameters[name]
-
-        def excess(free: Array, noise: Array, form: Array) -> Array:
-            return self.form_excess(self.standard.quantile(noise, {**self.known, name: span.bound(free[:, None])}), form)
-
-        start = np.clip(float(span.free(guess)), *self.form_window)
-        even = (np.arange(noise.shape[1]) + 0.5) / noise.shape[1]
-        sign = 1 if np.diff(excess(start + np.array([-0.2, 0.2]), even[None], np.zeros(2)))[0] > 0 else -1
-        return rising_root(
-            lambda free, which: sign * excess(free, noise[which], wanted[which]),
-            np.full(len(noise), start),
-            0.3,
-            self.form_window,
-            1e-8,
-        )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaln, gammaln, ndtri, xlog1py, xlogy
+from scipy.special import betainc, betaincc, betaln, gammaln, ndtri, xlog1py, xlogy
 
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import MAX_UNITS, DataError, check_whole
@@ -92,7 +92,7 @@ class Binomial(Discrete):
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
         k, trials = np.floor(x), self.support.high
-        return np.where(k < 0, -np.inf, np.where(k >= trials, 0, np.log(betainc(trials - k, k + 1, 1 - theta["p"]))))
+        return np.where(k < 0, -np.inf, np.where(k >= trials, 0, np.log(betaincc(k + 1, trials - k, theta["p"]))))
 
     def mean(self, theta: Parameters) -> Array:
         return self.support.high * theta["p"]

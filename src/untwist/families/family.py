@@ -58,6 +58,10 @@ class Family(Mechanism):
         return f"Give a known {name}, as in known={{'{name}': 2}} (--known {name}=2), or add observations."
 
     def admit(self, sample: Sample) -> Sample:
+        return self.within_support(sample)
+
+    def within_support(self, sample: Sample) -> Sample:
+        """Refuse an impossible row. An interval or an entry that starts where the support does is made open."""
         if sample.low.ndim > 1:
             raise DataError(f"The data have shape {sample.low.shape}, but {self.name} takes one column of values.")
         low, high = self.support

@@ -9,6 +9,7 @@ from scipy.special import ndtri_exp
 
 from untwist.arrays import Array, Numbers, Parameters, in_blocks
 from untwist.families.affine import Affine
+from untwist.families.affine_chart import rough
 from untwist.population.base import Population
 from untwist.population.laws import Law, from_scores, point, tabulated
 from untwist.population.likelihood import Chart
@@ -30,7 +31,7 @@ class LocationScale(Affine):
         return None
 
     def structured(self, sample: Sample) -> Pivots:
-        anchor, theta = self.rough(sample)[0], dict(self.known)
+        anchor, theta = rough(self, sample)[0], dict(self.known)
         y, seen = self.working(sample.low) - anchor, sample.observed
         failures = sample.count(seen)
         parts = [
@@ -40,9 +41,8 @@ class LocationScale(Affine):
 
         def block(rows: Array) -> Array:
             sigma, v = rows[:, :1], rows[:, 1:]
-            return sum(term(y / sigma - v, theta) @ counts for term, y, counts in parts) - failures * np.log(
-                sigma[:, 0]
-            )
+            terms = sum(term(y / sigma - v, theta) @ counts for term, y, counts in parts if len(y))
+            return terms - failures * np.log(sigma[:, 0])
 
         v, log_scale = self.chart(sample).start
         return by_quadrature(

@@ -46,9 +46,8 @@ def land(n: int, centre: float, length: float) -> Law:
         steps, scores = integrate(log_density, 0 * psi, np.full(len(psi), n**-0.5), costly=False).table()
         wanted = observed - mode[:, 0]
         within = np.clip(wanted, steps[:, 1], steps[:, -2])
-        return -np.array([cubic(x[None], row, z)[0] for x, row, z in zip(within, steps, scores, strict=True)]) - (
-            wanted - within
-        )
+        tabled = [cubic(x[None], row, z)[0] for x, row, z in zip(within, steps, scores, strict=True)]
+        return within - wanted - np.array(tabled)  # beyond the table, the score only has to keep rising
 
     variance = length**2 / (n - 1)
     return from_scores(score, centre + variance / 2, np.sqrt(variance / n + variance**2 / (2 * (n - 1))), POSITIVE)

@@ -98,10 +98,8 @@ class Weibull(LocationScale):
             return (1 - failures) * s + total * np.exp(-s) - failures * exposure(s)
 
         exposure: Map = log_exposure
-        start, width = (
-            np.log(np.sqrt(seen @ (y - total / failures) ** 2 / failures) / 1.28 or -y.min()),
-            0.8 / np.sqrt(failures),
-        )
+        deviation = np.sqrt(seen @ (y - total / failures) ** 2 / failures)
+        start, width = np.log(deviation / 1.28 or -y.min()), 0.8 / np.sqrt(failures)
         if min(failures, len(y)) > 300:  # the population is narrow, so a few passes over the data describe all of it
             start, width = peak_of(log_density, start, width)
             exposure = stand_in(log_exposure, start - 25 * width, start + 25 * width, 1e-6 / failures, degree=8)

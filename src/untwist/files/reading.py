@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import cast
+from typing import Self
 
 import numpy as np
 
@@ -32,10 +32,8 @@ class Reading(Sample):
 
     notes: tuple[str, ...] = ()
 
-    def with_design(self, design: str | None) -> Reading:
-        other = cast(
-            Reading, Reading.between(self.low, self.high, self.counts, self.entry, design=design, rows=self.rows)
-        )
+    def with_design(self, design: str | None) -> Self:
+        other = super().with_design(design)
         other.notes = self.notes
         return other
 
@@ -71,7 +69,7 @@ class Reader:
             None if column is None else column[chosen]
             for column in (self.low, self.high, self.counts, self.entry, self.layout.rows)
         )
-        reading = cast(Reading, Reading.between(low, high, counts, entry, design=self.design, rows=rows))
+        reading = Reading.between(low, high, counts, entry, design=self.design, rows=rows)
         reading.notes = (*self._account(reading, chosen), *self.remarks, *self.layout.notes)
         return reading
 
@@ -115,10 +113,7 @@ class Reader:
     def _account(self, reading: Reading, chosen: Array) -> list[str]:
         given = self.given
         source = given["column"] if "column" in given else f"{given['start']} to {given['end']}"
-        kinds = ", ".join(
-            f"{n:,} {kind.replace('_', '-')}" for kind, n in reading.summary().items() if n and kind != "n"
-        )
-        notes = [f"Read {counted(len(chosen), 'row')} from {source}: {kinds}."]
+        notes = [f"Read {counted(len(chosen), 'row')} from {source}: {reading.tally()}."]
         if "status" in given:
             notes.append(self._status_account(reading, chosen))
         if "count" in given:

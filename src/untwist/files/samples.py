@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -74,28 +75,13 @@ def read(
 
 
 def read_groups(
-    source: Source,
-    by: Name,
-    *,
-    column: Name | None = None,
-    status: Name | None = None,
-    failed: Codes | None = None,
-    censored_side: str | None = None,
-    count: Name | None = None,
-    entry: Name | None = None,
-    start: Name | None = None,
-    end: Name | None = None,
-    ignore: Names = (),
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    design: str | None = None,
+    source: Source, by: Name, *, sheet: str | int | None = None, decimal: str | None = None, **options: Any
 ) -> dict[str, Reading | DataError]:
     """Read a sample for each label in column `by`, in order of first appearance, with the options of `read`.
 
     A group with a bad cell has its error in place of a sample. A fault of the whole file is raised.
     """
-    options = Options(column, status, failed, censored_side, count, entry, start, end, ignore, design)
-    layout = lay_out(source, sheet, decimal)
+    told, layout = Options(**options), lay_out(source, sheet, decimal)
     labels = find(layout.columns, by, "--by")
     if len(labels.distinct) > MAX_GROUPS:
         raise DataError(f"There are {len(labels.distinct):,} groups in {labels}, over {MAX_GROUPS:,}. Check --by.")
@@ -106,7 +92,7 @@ def read_groups(
     unlabelled = DataError(f"There is no group in {labels} for {rows_named(blank)}. Give every row its group.")
     if len(blank) >= max(len(layout.rows) - len(blank), 1):  # labels written once for each block of rows
         raise unlabelled
-    reader = Reader(layout, options, [labels])
+    reader = Reader(layout, told, [labels])
     groups: dict[str, Reading | DataError] = {}
     for label, indices in members.items():
         try:

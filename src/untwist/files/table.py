@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from untwist.arrays import Array
@@ -9,7 +11,7 @@ from untwist.files.cells import is_missing
 from untwist.files.column import find
 from untwist.files.layout import Layout, lay_out
 from untwist.files.numbers import plain_numbers, refuse_problems
-from untwist.files.options import Codes, Name, Names, Options, several
+from untwist.files.options import Name, Names, Options, several
 from untwist.files.reading import Reader, Reading
 from untwist.files.source import Source
 from untwist.files.wording import quote
@@ -54,28 +56,13 @@ class Table:
 
     __getitem__ = column
 
-    def sample(
-        self,
-        column: Name | None = None,
-        *,
-        predictors: Names = (),
-        status: Name | None = None,
-        failed: Codes | None = None,
-        censored_side: str | None = None,
-        count: Name | None = None,
-        entry: Name | None = None,
-        start: Name | None = None,
-        end: Name | None = None,
-        ignore: Names = (),
-        design: str | None = None,
-    ) -> Reading:
+    def sample(self, column: Name | None = None, *, predictors: Names = (), **options: Any) -> Reading:
         """The response, with the options of `read`. A predictor is never taken for a status, a count or an entry.
 
         Rows with a count of 0 are left out: `np.isin(table.rows, sample.rows)` marks those that remain.
         """
-        options = Options(column, status, failed, censored_side, count, entry, start, end, ignore, design)
         reserved = [find(self._layout.columns, name) for name in several(predictors)]
-        return Reader(self._layout, options, reserved).read()
+        return Reader(self._layout, Options(column, **options), reserved).read()
 
 
 def read_table(source: Source, *, sheet: str | int | None = None, decimal: str | None = None) -> Table:

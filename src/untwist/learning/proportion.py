@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from scipy import special
-
 from untwist.errors import check_share, check_whole
 from untwist.learning.search import MAX_SAMPLE, least_size
+from untwist.numerics.incomplete import betaincinv
 
 
 def proportion_error(*, m: int, level: float = 0.95) -> float:
@@ -36,8 +35,8 @@ def proportion_sample_size(*, error: float, level: float = 0.95) -> int:
 
 def _largest_margin(m: int, level: float) -> float:
     def margin(successes: int) -> float:
-        """Upper limits are enough: the lower ones mirror them."""
-        return float(special.betainccinv(successes + 1, m - successes, (1 - level) / 2)) - successes / m
+        """That of the upper limit, as the lower limit on the share of failures."""
+        return (m - successes) / m - float(betaincinv(m - successes, successes + 1, (1 - level) / 2))
 
     # The margin has a single peak, which skewness moves below m/2.
     low, high = 0, m - 1

@@ -112,6 +112,10 @@ class Mechanism(Variable):
         free = {name: self.parameters[name].bound(points[:, [i]]) for i, name in enumerate(self.free)}
         return self.columns(free)
 
+    def coordinates(self, theta: Parameters) -> Array:
+        """The inverse of `theta`."""
+        return np.hstack([self.parameters[name].free(theta[name]) for name in self.free])
+
     def columns(self, free: Mapping[str, Numbers]) -> Parameters:
         """Every parameter as a column of one length, the known ones included."""
         values = {**self.known, **free}

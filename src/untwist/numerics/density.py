@@ -15,6 +15,7 @@ from untwist.numerics import polynomials
 LogDensity = Callable[[Array], Array]  # (densities, points) -> the same shape
 
 _SIDES = np.array([-1.0, 0.0, 1.0])
+_SURVEY = 2 * np.sinh(np.linspace(-5, 5, 101))
 _DROP = 32.0  # the density is followed until its logarithm has fallen this far
 
 
@@ -43,8 +44,9 @@ class Density:
 
 def integrate(log_density: LogDensity, start: Array, width: Array, costly: bool, points: int = 1025) -> Density:
     """Tabulate each density from a rough guess at its place and width. A costly one gets fewer evaluations."""
-    mode, width, height = _mode(log_density, start[:, None], width[:, None])
-    ends = np.arcsinh(_reach(log_density, mode, width, height, costly) / 2)
+    found = None if costly else _survey(log_density, start[:, None], width[:, None])
+    mode, width, height, reach = found or _search(log_density, start[:, None], width[:, None])
+    ends = np.arcsinh(reach / 2)
     middle, half = (ends[:, 1:] - ends[:, :1]) / 2, (ends[:, 1:] + ends[:, :1]) / 2
 
     def place(u: Array) -> Array:  # even near the peak, and sparse in a long tail
@@ -52,7 +54,7 @@ def integrate(log_density: LogDensity, start: Array, width: Array, costly: bool,
 
     tolerance = 1e-6 + 1e-14 * float(np.abs(height).max())
     series = polynomials.coefficients(lambda u: log_density(place(u)) - height, 16 if costly else 64, tolerance)
-    grid = np.linspace(-1, 1, points)
+    grid = polynomials.even(points)
     masses = np.exp(series @ polynomials.synthesis(series.shape[1], points)) * np.cosh(middle + half * grid)
     if not np.isfinite(masses).all():
         raise _unbounded()
@@ -63,6 +65,30 @@ def peak_of(log_density: Callable[[Array], Array], start: float, width: float) -
     """Roughly, the mode and the standard deviation of one density."""
     mode, deviation, _ = _mode(lambda x: log_density(x[0])[None], np.array([[start]]), np.array([[width]]))
     return mode.item(), deviation.item()
+
+
+def _survey(log_density: LogDensity, start: Array, width: Array) -> tuple[Array, ...] | None:
+    """As `_search`, in one wide look, which costs less than several narrow ones. None if the guess was poor."""
+    x = start + width * _SURVEY
+    values = log_density(x)
+    height = np.fmax.reduce(values, axis=1, keepdims=True)
+    # The points just outside the top of each density, and just outside all of it that matters.
+    inside = values[:, None] > height[:, None] - np.array([[0.5], [_DROP]])
+    before, after = inside.argmax(axis=-1) - 1, len(_SURVEY) - inside[..., ::-1].argmax(axis=-1)
+    if before.min() < 0 or after.max() == len(_SURVEY) or (after - before).min() < 6:
+        return None
+    rows = np.arange(len(x))[:, None]
+    if not (np.minimum(values[rows, before], values[rows, after]) > height - 6 * _DROP).all():
+        return None
+    left, right = x[rows, before], x[rows, after]
+    centre, width = (right[:, :1] + left[:, :1]) / 2, (right[:, :1] - left[:, :1]) / 2.2
+    return centre, width, height, np.abs(np.hstack([left[:, 1:], right[:, 1:]]) - centre) / width
+
+
+def _search(log_density: LogDensity, start: Array, width: Array) -> tuple[Array, ...]:
+    """A centre, a width, the height of the peak, and how many widths to each side the density matters."""
+    mode, width, height = _mode(log_density, start, width)
+    return mode, width, height, _reach(log_density, mode, width, height)
 
 
 def _mode(log_density: LogDensity, x: Array, step: Array) -> tuple[Array, Array, Array]:
@@ -88,17 +114,9 @@ def _mode(log_density: LogDensity, x: Array, step: Array) -> tuple[Array, Array,
     raise _unbounded()
 
 
-def _reach(log_density: LogDensity, mode: Array, width: Array, height: Array, costly: bool) -> Array:
+def _reach(log_density: LogDensity, mode: Array, width: Array, height: Array) -> Array:
     """How many widths to each side the density takes to become negligible, but not absurdly so."""
     reach = np.full((len(mode), 2), 8.5)
-    if not costly:  # one wide look costs less than several narrow ones
-        ladder = 3 * 1.2 ** np.arange(24)
-        drops = height - log_density(mode + width * np.concatenate([-ladder, ladder]))
-        drops = drops.reshape(len(mode), 2, -1)
-        rungs = (~(drops < _DROP)).argmax(axis=-1)
-        reach, drop = ladder[rungs], np.take_along_axis(drops, rungs[..., None], axis=-1)
-        if ((drop >= _DROP) & (drop < 6 * _DROP)).all():
-            return reach
     for attempt in range(60):
         drop = height - log_density(mode + width * reach * _SIDES[::2])
         short, long = drop < 0.85 * _DROP, ~(drop < 3 * _DROP)

@@ -26,16 +26,21 @@ def coefficients(function: Callable[[Array], Array], degree: int, tolerance: flo
 def stand_in(
     function: Callable[[Array], Array], low: float, high: float, tolerance: float, degree: int = 16
 ) -> Callable[[Array], Array]:
-    """A cheap copy of a smooth function on [low, high]. Points lie along the last axis of its values."""
+    """A cheap copy of a smooth function on [low, high], and NaN outside. Points lie along its last axis."""
     middle, half = (high + low) / 2, (high - low) / 2
     series = coefficients(lambda u: function(middle + half * u), degree, tolerance)
-    return lambda x: series @ _polynomials(series.shape[-1], np.clip((x - middle) / half, -1, 1))
+    return lambda x: series @ _polynomials(series.shape[-1], ((x - low) - (high - x)) / (high - low))
+
+
+@cache
+def even(points: int) -> Array:
+    return np.linspace(-1, 1, points)
 
 
 @cache
 def synthesis(terms: int, points: int) -> Array:
     """The matrix that takes a series to its values at evenly spaced points."""
-    return _polynomials(terms, np.linspace(-1, 1, points))
+    return _polynomials(terms, even(points))
 
 
 def _polynomials(terms: int, x: Array) -> Array:

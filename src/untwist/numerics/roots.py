@@ -49,6 +49,17 @@ def rising_root(
     return root
 
 
+def one_root(
+    function: Callable[[float], float],
+    start: float,
+    step: float = 1.0,
+    window: tuple[float, float] = (-np.inf, np.inf),
+    tolerance: float = 1e-10,
+) -> float:
+    """As `rising_root`, for one function of one number."""
+    return rising_root(lambda x, _: np.array([function(x[0])]), np.array([start]), step, window, tolerance)[0]
+
+
 def nearly_linear_root(function: Rising, start: Array, step: float, tolerance: float) -> Array:
     """As `rising_root`, where a step raises the function by about 1. The bare secant method then costs half as much."""
     every, x, run = np.arange(start.size), start, np.full(start.size, step)

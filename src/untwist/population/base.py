@@ -9,14 +9,21 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Parameters, side_by_side
 from untwist.errors import DataError
 from untwist.mechanism import Mechanism
-from untwist.numerics.roots import rising_root
+from untwist.numerics.roots import one_root
 from untwist.population.confidence_set import ConfidenceSet, draws_set, interval_set, likelihood_set
 from untwist.population.equations import MasterEquations
 from untwist.population.likelihood import PLENTY, Likelihood
-from untwist.population.marginal import APPROXIMATE, FEWEST_IN_TAIL, Marginal, check_resolution, percentiles
+from untwist.population.marginal import (
+    APPROXIMATE,
+    FEWEST_IN_TAIL,
+    Marginal,
+    check_resolution,
+    percentiles,
+    score_error,
+)
 from untwist.population.modified_root import modified_root
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
@@ -74,12 +81,9 @@ class Population:
     def scattered(self) -> Parameters:
         """Parameters from all over their ranges, far beyond the population, at which to probe a function."""
         rng, centre = np.random.default_rng(0), self.centre
-        points = np.hstack([self.model.parameters[name].free(centre[name]) for name in self.model.free])
-        points = np.nan_to_num(points, posinf=0, neginf=0)
-        reach = np.where(rng.random((200, points.size)) < 0.5, 1, np.abs(points)) * 10 ** rng.uniform(
-            -2, 2, (200, points.size)
-        )
-        return self.model.theta(points + reach * rng.normal(size=reach.shape))
+        point, shape = np.nan_to_num(self.model.coordinates(centre), posinf=0, neginf=0), (200, len(self.model.free))
+        reach = np.where(rng.random(shape) < 0.5, 1, np.abs(point)) * 10 ** rng.uniform(-2, 2, shape)
+        return self.model.theta(point + reach * rng.normal(size=shape))
 
     def parameter(self, name: str) -> Marginal:
         return self.marginal(Target.parameter(name, self.model.parameters[name]))
@@ -107,12 +111,9 @@ class Population:
 
         def function(value: Array) -> Array:
             """At the very end of the range a formula may give 0 × ∞, where its limit is wanted."""
-            result = at(value)
-            return (
-                np.where(np.isnan(result), at(span.bound(np.clip(span.free(value), -300, 300))), result)
-                if np.isnan(result).any()
-                else result
-            )
+            if not (undefined := np.isnan(result := at(value))).any():
+                return result
+            return np.where(undefined, at(span.bound(np.clip(span.free(value), -300, 300))), result)
 
         return self.parameter(name).through(function)
 
@@ -127,10 +128,8 @@ class Population:
     def plain(self, target: Target, guarantee: str = APPROXIMATE, shift: float = 0.0) -> Marginal:
         """Percentiles of the target over the draws."""
         values = self.values(target)[:, 0]
-        undefined = np.isnan(values) & np.isfinite(np.hstack([self.draws[name] for name in self.model.free])).all(
-            axis=1
-        )
-        if undefined.mean() > 0.5:
+        solved = np.isfinite(side_by_side(self.draws, self.model.free)).all(axis=1)
+        if (np.isnan(values) & solved).mean() > 0.5:
             raise DataError(
                 f"{target.name} is undefined (NaN) for most of the population. Check that it exists, or derive it."
             )
@@ -149,9 +148,10 @@ class Population:
         below = np.where(values == truth, 0.5, values < truth).mean(axis=0)[~np.isnan(values).any(axis=0)]
         if not np.isfinite(truth) or len(below) < 20 or below.mean() == 0.5:
             return self.plain(target)
-        score = ndtri(np.clip(below.mean(), 0.5 / len(below), 1 - 0.5 / len(below)))
-        blur = below.std() * np.sqrt(4 * np.pi / len(below)) * np.exp(score**2 / 2)
-        return replace(self.plain(target, shift=np.sqrt(2) * score), method=f"{self.route}, bias-corrected", blur=blur)
+        share = np.clip(below.mean(), 0.5 / len(below), 1 - 0.5 / len(below))
+        # Each echo varies with two noises, which makes the bias look smaller by the root of 2.
+        shift, blur = np.sqrt(2) * np.array([ndtri(share), score_error(share, below.std() / np.sqrt(len(below)))])
+        return replace(self.plain(target, shift=shift), method=f"{self.route}, bias-corrected", blur=blur)
 
     def predictive(self, target: Target) -> Marginal:
         return self.plain(target, self.guarantee)
@@ -177,9 +177,7 @@ class Population:
             return self.large_sample_set(likelihood, level)
         chance = self.chance(likelihood.at)
         check_resolution(1 - level, self.effective_draws)
-        floor = rising_root(lambda c, _: np.array([level - chance(c[0])]), likelihood.peak.heights - 2, tolerance=1e-7)[
-            0
-        ]
+        floor = one_root(lambda floor: level - chance(floor), likelihood.peak.heights[0] - 2, tolerance=1e-7)
         return likelihood_set(likelihood, floor, self.guarantee, self.effective_draws)
 
     def large_sample_set(self, likelihood: Likelihood, level: float) -> ConfidenceSet:
@@ -194,9 +192,7 @@ class Population:
         wanted = float(ndtr(-np.sqrt(chdtri(len(self.model.free), 1 - level))))
         marginals = (self.marginal(target.part(i)) for i in range(len(target.points)))
         tail = max(wanted, FEWEST_IN_TAIL / (min(self.effective_draws, self.settings.n_draws) + 1))
-        ends, errors = np.transpose(
-            [(marginal.limits(tail), marginal.errors(tail)) for marginal in marginals], (1, 2, 0)
-        )
+        ends, errors = np.stack([(marginal.limits(tail), marginal.errors(tail)) for marginal in marginals], axis=-1)
         if tail > wanted:
             low, high = held.envelope(target)
             ends = np.array([np.fmin(low, ends[0]), np.fmax(high, ends[1])])

@@ -8,6 +8,7 @@ what it is when units leave the test only at the last failure.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 import numpy as np
 from scipy.special import betainc
@@ -47,7 +48,7 @@ class BetaProduct(Population):
         self.just_after = _matched(self.at_risk, self.failed, self.at_risk - self.failed)
 
     def draw(self) -> Parameters:
-        raise DataError("nonparametric has no parameters. Ask for fit.dist.quantile, cdf or sf.")
+        _no_parameters()
 
     @property
     def effective_draws(self) -> float:
@@ -79,7 +80,7 @@ class BetaProduct(Population):
         elif target.kind == "next":
             reached = [side[1] / side.sum(axis=0) for side in (self.lower, self.upper)]
         else:
-            raise DataError(f"With no model, a sample can't bound the {target.name}. Ask for a quantile, cdf or sf.")
+            _no_limits(target)
         ends = np.r_[-np.inf, self.times, np.inf]
         middle = float(ends[np.searchsorted(np.maximum.accumulate(reached[0] + reached[1]), 1 + 1e-12)])
         return Marginal(
@@ -106,14 +107,14 @@ class BetaProduct(Population):
                 first = np.r_[-np.inf, lower_times][np.searchsorted(-lower, x - 1)]
                 return np.array([first, np.r_[-np.inf, times, np.inf][np.searchsorted(-upper, x - 1)]])
             if curve.kind not in ("sf", "cdf"):
-                self.marginal(curve)
+                _no_limits(curve)
             band = np.array(
                 [lower[np.searchsorted(lower_times, x, "right")], upper[np.searchsorted(times, x, "right")]]
             )
             return band if curve.kind == "sf" else 1 - band[::-1]
 
         return ConfidenceSet(
-            lambda _: self.draw()[""], self.draw, envelope, self.guarantee, self.route, self.settings.n_draws
+            _no_parameters, _no_parameters, envelope, self.guarantee, self.route, self.settings.n_draws
         )
 
     def _least_tails(self, laws: Array, two_sided: int) -> Array:
@@ -136,6 +137,14 @@ class BetaProduct(Population):
             return ends[np.searchsorted(reached, p + np.where(p < 0.5, 1e-12, -1e-12))]
 
         return Law(lambda x: reached[np.searchsorted(self.times, x, "right")], ppf)
+
+
+def _no_parameters(*_: object) -> NoReturn:
+    raise DataError("nonparametric has no parameters. Ask for fit.dist.quantile, cdf or sf.")
+
+
+def _no_limits(target: Target) -> NoReturn:
+    raise DataError(f"With no model, a sample can't bound the {target.name}. Ask for a quantile, cdf or sf.")
 
 
 def _matched(at_risk: Array, failed: Array, extra: Array | None = None) -> Array:

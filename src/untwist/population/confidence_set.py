@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from untwist.arrays import Array, Parameters, in_blocks, rows_of, triangle
+from untwist.arrays import Array, Parameters, in_blocks, rows_of, side_by_side, triangle
 from untwist.errors import DataError
 from untwist.numerics import outline
 from untwist.numerics.contour import touch
@@ -112,7 +112,7 @@ def likelihood_set(likelihood: Likelihood, floor: float, guarantee: str, draws: 
 
 def draws_set(draws: Parameters, names: Sequence[str], level: float, worth: float) -> ConfidenceSet:
     """An ellipsoid in normal scores, shaped on half of the draws and sized on the rest. Unsolved draws lie outside."""
-    values = np.hstack([draws[name] for name in names])
+    values = side_by_side(draws, names)
     shaping, sizing = values[::2], values[1::2]
     shaping = shaping[~np.isnan(shaping).any(axis=1)]
     check_resolution(1 - level, len(sizing) * worth)
@@ -139,7 +139,7 @@ def draws_set(draws: Parameters, names: Sequence[str], level: float, worth: floa
         return {name: np.interp(at[:, [i]], shares, ordered[:, i]) for i, name in enumerate(names)}
 
     return ConfidenceSet(
-        lambda theta: distance(np.hstack([theta[name] for name in names])) <= radius,
+        lambda theta: distance(side_by_side(theta, names)) <= radius,
         edge,
         lambda target: extremes(target, rows_of(draws, distance(values) <= radius)),
         APPROXIMATE,

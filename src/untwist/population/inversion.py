@@ -80,8 +80,7 @@ class Inversion(Population):
         check_resolution(1 - level, self.count)
 
         def contains(theta: Parameters) -> Array:
-            points = np.hstack([self.model.parameters[name].free(theta[name]) for name in self.model.free])
-            return self._excess(self._distances(points), 1 - level) <= 0
+            return self._excess(self._distances(self.model.coordinates(theta)), 1 - level) <= 0
 
         def edge() -> Parameters:
             return self.model.theta(self.best + self._spokes(1 - level)[0])
@@ -146,11 +145,10 @@ class Inversion(Population):
         excess, rays = self._excess(distances, tail), np.arange(len(offsets))
         last = np.where(excess <= 0, np.arange(len(_RUNGS)), 0).max(axis=1)
         after = np.minimum(last + 1, len(_RUNGS) - 1)
-        share = np.nan_to_num(excess[rays, last] / (excess[rays, last] - excess[rays, after]), posinf=0, neginf=0).clip(
-            0, 1
-        )
+        inner, outer = excess[rays, last], excess[rays, after]
+        share = np.nan_to_num(inner / (inner - outer), posinf=0, neginf=0).clip(0, 1)
         # A ray that ends only because the simulation overflows is open too.
-        unending = (unending & (last == after)) | (excess[rays, after] == np.inf)
+        unending = (unending & (last == after)) | (outer == np.inf)
         return offsets[rays, last] + share[:, None] * (offsets[rays, after] - offsets[rays, last]), unending
 
     def _envelope(self, target: Target, tail: float) -> Array:

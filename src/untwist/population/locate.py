@@ -72,9 +72,8 @@ class Pilot:
             if (np.abs(np.log(wanted / steps)) < 1.2).all():
                 break
             steps = wanted
-        return Location(point, steps, spread[0], np.nan_to_num(slopes, posinf=0, neginf=0)), (
-            self.observed - typical[0]
-        ) / spread[0]
+        residual = (self.observed - typical[0]) / spread[0]
+        return Location(point, steps, spread[0], np.nan_to_num(slopes, posinf=0, neginf=0)), residual
 
     def descend(self, point: Array, steps: Array) -> tuple[Location, float]:
         """Gauss–Newton, in units that are renewed at each step."""
@@ -112,7 +111,7 @@ def locate(model: Mechanism, data: Array, rng: np.random.Generator) -> Location:
         np.column_stack([np.r_[each[0], rng.choice(each, _MOST_CANDIDATES)] for each in options]), axis=0
     )
     if model.start is not None:
-        candidates = np.array([[model.parameters[name].free(model.start[name]) for name in model.free]], dtype=float)
+        candidates = model.coordinates(model.columns(model.start))
     _check_explain(model, pilot.noise, candidates[0], data.shape)
     badness, attempts = Pilot(model, data, pilot.noise[:8]).badness(candidates), []
     for index in np.argsort(badness)[: min(6, np.isfinite(badness).sum())]:
@@ -127,9 +126,8 @@ def locate(model: Mechanism, data: Array, rng: np.random.Generator) -> Location:
         )
     badness = pilot.badness(np.array([here.point for here, _ in attempts]))
     best = attempts[np.lexsort((badness, np.array([not here.slopes.any(axis=0).all() for here, _ in attempts])))[0]][0]
-    if len(model.free) > 1 and (
-        deaf := [name for name, column in zip(model.free, best.slopes.T, strict=True) if not column.any()]
-    ):
+    deaf = [name for name, column in zip(model.free, best.slopes.T, strict=True) if not column.any()]
+    if deaf and len(model.free) > 1:
         raise DataError(
             f"No statistic responds to {', '.join(deaf)} for these data. Add one that does, or make it known."
         )

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from untwist.arrays import Array
 from untwist.errors import DataError
 from untwist.mechanism import REAL, Range
-from untwist.numerics.roots import rising_root
+from untwist.numerics.roots import one_root
 from untwist.numerics.zoom import highest
 from untwist.population.laws import Law, Map, tabulated
 
@@ -46,10 +46,11 @@ class Marginal:
         if not 0 < high - low < np.inf:
             return high if np.isfinite(low) else low  # with no failure, the estimate of a life is infinite too
 
-        def excess(share: Array, _: Array) -> Array:
-            return self.low.cdf(low + share * (high - low)) + self.high.cdf(low + share * (high - low)) - 1
+        def excess(share: float) -> float:
+            x = np.array(low + share * (high - low))
+            return self.low.cdf(x) + self.high.cdf(x) - 1
 
-        return low + float(np.clip(rising_root(excess, np.array([0.5]), 0.5, (0, 1))[0], 0, 1)) * (high - low)
+        return low + float(np.clip(one_root(excess, 0.5, 0.5, (0, 1)), 0, 1)) * (high - low)
 
     def limits(self, tail: float) -> Array:
         """The lower and the upper limit that each miss with this probability."""
@@ -69,12 +70,10 @@ class Marginal:
         """The Monte Carlo standard error of each limit."""
         if self.draws == np.inf:
             return np.zeros(2)
-        z = ndtri(tail)
-        step = np.hypot(np.sqrt(tail * (1 - tail) * 2 * np.pi / self.draws) * np.exp(z * z / 2), self.blur)
-        moved = ndtr(z + np.array([-step, step]))
-        return np.nan_to_num(
-            np.abs([np.diff(self.low.ppf(moved))[0], np.diff(self.high.ppf(1 - moved))[0]]) / 2, posinf=np.inf
-        )
+        step = np.hypot(score_error(tail, share_error(tail, self.draws)), self.blur)
+        moved = ndtr(ndtri(tail) + np.array([-step, step]))
+        spans = np.diff([self.low.ppf(moved), self.high.ppf(1 - moved)])[:, 0]
+        return np.nan_to_num(np.abs(spans) / 2, posinf=np.inf)
 
     def mapped(self, forward: Map, rising: bool, inverse: Map | None = None) -> Marginal:
         """The same for a monotone function of the number, which keeps the guarantee."""
@@ -110,6 +109,16 @@ class Marginal:
 
 def weakest(*guarantees: str) -> str:
     return max(guarantees, key=(EXACT, CONSERVATIVE, APPROXIMATE).index)
+
+
+def share_error(share: float, draws: float) -> float:
+    """The standard error of a share that is counted among independent draws."""
+    return float(np.sqrt(share * (1 - share) / draws))
+
+
+def score_error(share: float, error: float) -> float:
+    """The error of a share, as one of its normal score."""
+    return float(error * np.sqrt(2 * np.pi) * np.exp(ndtri(share) ** 2 / 2))
 
 
 def check_resolution(tail: float, draws: float) -> None:

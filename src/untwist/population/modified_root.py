@@ -149,9 +149,8 @@ def _adjustments(likelihood: Likelihood, touched: Tangencies, roots: Array) -> A
     points, bases = np.vstack([peak.points, touched.points]), np.vstack([peak.bases, touched.bases])
     size, step = points.shape[1], safe_step(peak.points, peak.bases, peak.heights)
     offsets = step * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]) @ bases.swapaxes(1, 2)
-    canonical = canonical_parameter(likelihood)((points[:, None] + offsets).reshape(-1, size)).reshape(
-        len(points), -1, size
-    )
+    stencils = points[:, None] + offsets
+    canonical = canonical_parameter(likelihood)(stencils.reshape(-1, size)).reshape(stencils.shape)
     slopes = (canonical[:, 1 : size + 1] - canonical[:, size + 1 :]).swapaxes(1, 2) / (2 * step)
     if not np.isfinite(slopes[0]).all() or np.linalg.cond(slopes[0]) > 1e4:
         return np.full(len(roots), np.nan)

@@ -96,7 +96,7 @@ def by_quadrature(
 
     least, most = np.log(scale.ppf(OUTER[0][[0, -1]]))
     table_of = stand_in(lambda s: quantiles(np.exp(s)), least, most, 2e-4 * width)
-    return Pivots(scale, lambda sigma: _table_law(table_of(np.log(sigma)), anchor, sigma))
+    return Pivots(scale, lambda sigma: _table_law(table_of(np.clip(np.log(sigma), least, most)), anchor, sigma))
 
 
 def _table_law(table: Array, anchor: float, sigma: Array) -> Law:

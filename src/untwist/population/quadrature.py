@@ -6,7 +6,7 @@ The twisting argument and the exact structural route both end here.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -21,6 +21,7 @@ from untwist.population.settings import Stream
 from untwist.population.target import Target
 
 
+@cache
 def nodes(count: int) -> tuple[Array, Array]:
     """Probabilities and weights of the trapezoid rule in normal scores, which converges geometrically."""
     scores = np.linspace(-REACH, REACH, count)

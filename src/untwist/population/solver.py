@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from untwist.arrays import Array, in_blocks, rows_of
+from untwist.arrays import Array, in_blocks, rows_of, side_by_side
 from untwist.mechanism import REAL, Mechanism
 from untwist.numerics.roots import rising_root
 from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions
@@ -36,7 +36,7 @@ class Equations:
 
     def values(self, points: Array) -> Array:
         theta = self.model.theta(self.free(points))
-        return np.hstack([theta[name] for name in self.model.free])
+        return side_by_side(theta, self.model.free)
 
 
 @dataclass(frozen=True)
@@ -86,17 +86,14 @@ class QuasiNewton(Equations):
             return np.ascontiguousarray(self.residuals(at.T, noise, wanted, rows).T)
 
         points = np.ascontiguousarray(start.T)
-        residual, inverse = (
-            residuals(points, which),
-            np.repeat(np.linalg.pinv(self.location.slopes)[..., None], count, axis=-1),
-        )
+        residual = residuals(points, which)
+        inverse = np.repeat(np.linalg.pinv(self.location.slopes)[..., None], count, axis=-1)
         misfit, reach, measured = _square(residual), np.full(count, 8.0), np.zeros(count, dtype=bool)
         for _ in range(100):
             solved, stuck = misfit < _TOLERANCE**2, (reach < 1e-6) | np.isnan(misfit)
             if (ended := np.flatnonzero(solved | stuck)).size:
-                last_step = (
-                    (inverse[..., ended] * residual[:, ended]).sum(axis=1).clip(-0.01, 0.01)
-                )  # it costs no simulation
+                # One more step costs no simulation.
+                last_step = (inverse[..., ended] * residual[:, ended]).sum(axis=1).clip(-0.01, 0.01)
                 answers[which[ended]] = (points[:, ended] - last_step).T
                 # Stuck with a fresh Jacobian is a minimum of the misfit above zero, here or at the end of a range.
                 status[which[ended]] = np.where(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ from untwist.numerics.ensemble import sample_density
 from untwist.numerics.outline import FARTHEST
 from untwist.population.base import Population
 from untwist.population.confidence_set import ConfidenceSet
-from untwist.population.likelihood import Likelihood
+from untwist.population.likelihood import Likelihood, Rows
 from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
@@ -54,7 +55,7 @@ class Structural(Population):
         points, self.worth = sample_density(_log_density(likelihood), start, basis, self.settings.n_draws, warm_up, rng)
         theta = likelihood.chart.theta(points)
         # Where the likelihood levels off, as it can with late entry, there is no population and the chains escape.
-        sizes = np.abs(np.hstack([self.model.parameters[name].free(theta[name]) for name in self.model.free]))
+        sizes = np.abs(self.model.coordinates(theta))
         bounded = np.array([self.model.parameters[name] != REAL for name in self.model.free])
         escaped = (sizes > np.where(bounded, 450, 1e195)).any(axis=1)
         if likelihood.smooth:
@@ -75,17 +76,30 @@ class Structural(Population):
 def _log_density(likelihood: Likelihood) -> Callable[[Array], Array]:
     """A test stopped by the clock lies between one stopped at its last failure and one stopped at the next.
 
-    So it counts half a failure among the units that outlived the last.
+    So it counts half a failure among the units that outlived the last, and likewise half a detection among the
+    non-detects below the least value seen.
     """
     sample, chart = likelihood.sample, likelihood.chart
     last = sample.high[~sample.right_censored].max(initial=-np.inf)
-    survivors = [(g, g.counts * (g.low > last)) for g in likelihood.groups if g.kind == "right_censored"]
-    total = sum(counts.sum() for _, counts in survivors)
-    halves = [(group, counts / (2 * total)) for group, counts in survivors if counts.any()]
+    first = sample.low[~sample.left_censored].min(initial=np.inf) if sample.entry is None else -np.inf
+    halves = [
+        *_halves(likelihood, "right_censored", lambda rows: rows.low > last),
+        *_halves(likelihood, "left_censored", lambda rows: rows.high < first),
+    ]
 
     def log_density(points: Array) -> Array:
-        theta = chart.theta(points)
-        extra = sum(np.nan_to_num(group.law.log_hazard(group.low, theta), posinf=0) @ half for group, half in halves)
-        return likelihood(points) + chart.log_jacobian(points) + extra
+        theta, total = chart.theta(points), likelihood(points) + chart.log_jacobian(points)
+        for rows, shares in halves:
+            limits = rows.low if rows.kind == "right_censored" else rows.high
+            seen_instead = rows.law.logpdf(limits, theta) - replace(rows, entry=None).terms(theta)
+            total += np.nan_to_num(seen_instead, posinf=0) @ shares
+        return total
 
     return lambda points: in_blocks(log_density, points, len(sample.low))
+
+
+def _halves(likelihood: Likelihood, kind: str, outermost: Callable[[Rows], Array]) -> list[tuple[Rows, Array]]:
+    """Half a unit, shared among the outermost rows of one kind."""
+    units = [(rows, rows.counts * outermost(rows)) for rows in likelihood.groups if rows.kind == kind]
+    total = sum(counts.sum() for _, counts in units)
+    return [(rows, counts / (2 * total)) for rows, counts in units if counts.any()]

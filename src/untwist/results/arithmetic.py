@@ -118,14 +118,9 @@ class Expression(Quantity):
             return self._each(index, lambda quantity, points: np.ravel(getattr(bands[id(quantity)], name))[points])
 
         ends = list(map(np.array, zip(part("low"), part("high"), strict=True)))
-        low, high = _extremes(self.function, ends)
-        blurred = _extremes(
-            self.function,
-            [
-                end + np.array([[-1], [1]]) * self._error(each, bands, i)
-                for i, (end, each) in enumerate(zip(ends, self.operands, strict=True))
-            ],
-        )
+        errors = [error * (id(each) in bands) for each, error in zip(self.operands, part("mc_error"), strict=True)]
+        widened = [end + np.array([-error, error]) for end, error in zip(ends, errors, strict=True)]
+        (low, high), blurred = _extremes(self.function, ends), _extremes(self.function, widened)
         weakest = max(bands.values(), key=lambda band: band.guarantee == APPROXIMATE)
         return replace(
             weakest,
@@ -137,9 +132,6 @@ class Expression(Quantity):
             name=self.name,
             at=self.at,
         )
-
-    def _error(self, operand: Any, bands: dict[int, Band], place: int) -> Array | float:
-        return np.ravel(bands[id(operand)].mc_error)[self._points[place]] if id(operand) in bands else 0.0
 
     def _each(self, index: Any, of_quantity: Any) -> list[Array]:
         pairs = zip(self.operands, self._points, strict=True)
@@ -156,10 +148,8 @@ def _ends(quantity: Quantity, index: int, fits: tuple[Fit, ...]) -> tuple[Array,
         ends = [part[0] if isinstance(part, tuple) else np.full((2, 1), part) for part in parts]
         result = _extremes(quantity.function, ends)
         if quantity.function is np.divide:  # a denominator that may have the other sign leaves the ratio open
-            result[:, (ends[1] * np.median(ends[1]) < 0).any(axis=0) & np.ones(result.shape[1], bool)] = [
-                [-np.inf],
-                [np.inf],
-            ]
+            other_sign = (ends[1] * np.median(ends[1]) < 0).any(axis=0)
+            result = np.where(other_sign, [[-np.inf], [np.inf]], result)
         signed = any(each.range.low < 0 < each.range.high for each in quantity.quantities)
         monotone = quantity.function in (np.add, np.subtract) or not signed
         return result, monotone and all(part[1] for part in parts if isinstance(part, tuple))

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from untwist.arrays import Array, Parameters
-from untwist.errors import MAX_CELLS, MAX_GRID, DataError
+from untwist.errors import MAX_CELLS, DataError, check_grid
 from untwist.mechanism import Range
-from untwist.population.marginal import CONSERVATIVE, Marginal, weakest
+from untwist.population.marginal import CONSERVATIVE, Marginal, score_error, share_error, weakest
 from untwist.population.settings import Settings, Stream
 from untwist.population.target import Target
 from untwist.results.interval import Band
@@ -51,8 +51,7 @@ class Direct(Quantity):
         ends = held.envelope(self.target)
         low, high = np.where(np.isnan(ends), np.array(self.range)[:, None], np.clip(ends, *self.range))
         # The error of the level, carried to the limits as if the band's width went with the level's normal score.
-        z = ndtri((1 + level) / 2)
-        blur = np.sqrt(level * (1 - level) / held.draws * np.pi / 2) * np.exp(z * z / 2) / z
+        blur = score_error((1 + level) / 2, share_error(level, held.draws) / 2) / ndtri((1 + level) / 2)
         errors = np.nan_to_num(blur * (high - low) / 2, posinf=0) if held.errors is None else held.errors
         return Band(
             low=self._shaped(low),
@@ -73,8 +72,7 @@ def derived(
 ) -> Direct:
     """A quantity from a function of parameters and of the numbers of its points."""
     size = int(np.prod(shape))
-    if not 0 < size <= MAX_GRID:
-        raise DataError(f"{name} has {size:,} points, but a curve must have from 1 to {MAX_GRID:,}.")
+    check_grid(size, name)
     span = apparent_range(function(fit.population.scattered(), np.arange(size)))
     target = Target(
         name,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
-from untwist.errors import MAX_GRID, DataError
+from untwist.errors import DataError, check_grid
 from untwist.mechanism import POSITIVE, UNIT, Range
 from untwist.mechanism.variable import Variable
 from untwist.population.target import Function, Target
@@ -129,8 +129,7 @@ class Distribution:
 def _numbers(value: Any, name: str) -> Array:
     try:
         size = len(value) if isinstance(value, range) else np.size(value)
-        if not 0 < size <= MAX_GRID:
-            raise DataError(f"{name} has {size:,} points, but a curve must have from 1 to {MAX_GRID:,}.")
+        check_grid(size, name)
         numbers = np.array(value, dtype=float)
     except DataError:
         raise

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from untwist.arrays import Array, Numbers, Parameters, in_blocks, quiet
+from untwist.arrays import Array, Numbers, Parameters, in_blocks, quiet, side_by_side
 from untwist.errors import DataError, call_user, check_share
 from untwist.mechanism import Mechanism
 from untwist.population.base import Population
@@ -119,7 +119,6 @@ class Fit(Tabular):
         """The next observation. Its interval is a prediction interval."""
         return self.dist.predict()
 
-    @quiet
     def tolerance(self, content: float = 0.9, level: float = 0.95, side: str = "both") -> Interval:
         """Limits that hold at least `content` of all values, with confidence `level`.
 
@@ -143,7 +142,7 @@ class Fit(Tabular):
         """The share of the draws in which every named parameter is at or below its value. Arrays broadcast."""
         self._check_free(list(values) or [""])
         arrays = np.broadcast_arrays(*values.values())
-        draws = np.hstack([self.population.draws[name] for name in values])
+        draws = side_by_side(self.population.draws, values)
         points = np.column_stack([array.ravel() for array in arrays])
         shares = in_blocks(lambda part: (part[:, :, None] >= draws.T).all(axis=1).mean(axis=1), points, len(draws) // 8)
         return shares.reshape(arrays[0].shape)[()]

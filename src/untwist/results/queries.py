@@ -10,6 +10,7 @@ from untwist.errors import DataError
 from untwist.results.distribution import Distribution
 from untwist.results.interval import Interval
 from untwist.results.quantity import Quantity
+from untwist.results.tolerance import tolerance
 
 if TYPE_CHECKING:
     from untwist.results.fit import Fit
@@ -43,7 +44,7 @@ def interval_named(fit: Fit, text: str, level: float, side: str, dist: Distribut
         limit = (dist or fit.dist).quantile(1 - _BASES[word]).interval(0.95, "lower")
         return replace(limit, name=word.capitalize())
     if word == "tolerance":
-        return fit.tolerance(number_in(text, number), level, side)
+        return tolerance(fit, number_in(text, number), level, side, dist)
     return quantity_named(fit, text, dist).interval(level, side)
 
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from untwist.arrays import Array, Numbers, quiet
+from untwist.arrays import Array, Numbers, quiet, side_by_side
 from untwist.errors import DataError
+from untwist.population.marginal import share_error
 from untwist.population.target import Target
-from untwist.results.table import Table, Tabular, figures, percent
+from untwist.results.table import Record, Table, Tabular, figures, percent
 
 if TYPE_CHECKING:
     from untwist.results.fit import Fit
@@ -23,7 +24,7 @@ class Region(Tabular):
         self.fit, self.names, self.level = fit, names, level
         self._set = fit.population.confidence_set(level, names)
         self.guarantee, self.method = self._set.guarantee, self._set.method
-        self.mc_error = float(np.sqrt(level * (1 - level) / self._set.draws))
+        self.mc_error = share_error(level, self._set.draws)
 
     @quiet
     def contains(self, /, **values: Numbers) -> Any:
@@ -44,17 +45,17 @@ class Region(Tabular):
     def boundary(self) -> Array:
         """Points on the edge, one column for each name. For two parameters they run once round, and close."""
         edge = self._set.edge()
-        points = np.hstack([edge[name] for name in self.names])
+        points = side_by_side(edge, self.names)
         return np.vstack([points, points[:1]]) if len(self.names) == 2 else points
 
     @quiet
     def table(self) -> Table:
-        records = []
+        records: list[Record] = []
         for name in self.names:
             low, high = self._set.envelope(Target.parameter(name, self.fit.model.parameters[name]))[:, 0]
             records.append({"parameter": name, "low": float(low), "high": float(high)})
         heading = [f"{percent(self.level)} joint region ({self.guarantee}, {self.method}). It extends over:"]
-        cells = [[str(record["parameter"]), *figures(record["low"], record["high"])] for record in records]  # type: ignore[arg-type]
+        cells = [[record["parameter"], *figures(record["low"], record["high"])] for record in records]
         return Table(heading, ["parameter", "low", "high"], cells, [], records)
 
     def __reduce__(self) -> tuple[Any, ...]:

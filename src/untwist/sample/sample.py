@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -81,7 +81,7 @@ class Sample:
     @classmethod
     def between(
         cls, low: Any, high: Any, counts: Any = None, entry: Any = None, *, design: str | None = None, rows: Any = None
-    ) -> Sample:
+    ) -> Self:
         """Values known to lie in (low, high]. Equal ends are a value seen; None, NaN or infinity is an open end."""
         self = cls.__new__(cls)
         self.rows = None if rows is None else np.array(rows)
@@ -106,7 +106,7 @@ class Sample:
         *,
         design: str | None = None,
         rows: Any = None,
-    ) -> Sample:
+    ) -> Self:
         """Read values as they are written: "9", ">13", "28+", "<0.5" or "(2, 20]"."""
         if isinstance(cells, str):
             raise DataError(f"cells is the one text {cells[:40]!r}. Pass a list, as in ['9', '>13'].")
@@ -120,9 +120,9 @@ class Sample:
             high.append(end)
         return cls.between(low, high, counts, entry, design=design, rows=rows)
 
-    def with_design(self, design: str | None) -> Sample:
+    def with_design(self, design: str | None) -> Self:
         """The same data, taken as coming from another design."""
-        return Sample.between(self.low, self.high, self.counts, self.entry, design=design, rows=self.rows)
+        return self.between(self.low, self.high, self.counts, self.entry, design=design, rows=self.rows)
 
     def refuse(self, bad: Array, describe: Callable[[int], str]) -> None:
         """Raise a DataError that names the first bad row, if there is one."""
@@ -161,12 +161,14 @@ class Sample:
             return f"<{high}"
         return low if self.low[row] == self.high[row] else f"({low}, {high}]"
 
+    def tally(self) -> str:
+        """The summary in words, as in "8 observed, 3 right-censored"."""
+        counts = self.summary()
+        return ", ".join(f"{counts[kind]:,} {kind.replace('_', '-')}" for kind in KINDS if counts[kind])
+
     def __str__(self) -> str:
-        kinds = [
-            f"{count:,} {kind.replace('_', '-')}" for kind, count in self.summary().items() if count and kind != "n"
-        ]
         late = "" if self.entry is None else ", with late entry"
-        return f"n = {self.n:,} ({', '.join(kinds)}{late}); design: {_DESIGN_WORDS[self.design]}"
+        return f"n = {self.n:,} ({self.tally()}{late}); design: {_DESIGN_WORDS[self.design]}"
 
     def __repr__(self) -> str:
         return f"<Sample: {self}>"

@@ -56,7 +56,7 @@ class Behaviour(Tabular):
 def check(model: Mechanism, values: Mapping[str, float], n: int, rng: int | None) -> Behaviour:
     settings, n = Settings.checked(199, rng, None), check_whole(n, "n", 1, 2000)
     theta = model.columns(model.checked(values, "theta", complete=True))
-    point = np.array([model.parameters[name].free(theta[name].item()) for name in model.free], dtype=float)
+    point = model.coordinates(theta)[0]
     noise = model.noise(settings.rng(Stream.PILOT), 2000, n)
 
     def samples(at: Array, rows: int) -> Array:

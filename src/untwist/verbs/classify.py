@@ -12,10 +12,11 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from untwist.arrays import Array, Numbers, Parameters, linear, quiet
-from untwist.errors import MAX_GRID, DataError, call_user, check_whole
+from untwist.errors import DataError, call_user, check_grid, check_whole
 from untwist.mechanism import REAL, UNIT, Mechanism
-from untwist.population.hinge import Hinge, Margins
+from untwist.population.hinge import Hinge
 from untwist.population.likelihood import Chart, Likelihood
+from untwist.population.margins import Margins
 from untwist.population.problem import Problem
 from untwist.population.settings import Settings
 from untwist.population.target import Target
@@ -88,10 +89,7 @@ class Classifier(Fit):
                 f"The points have shape {given.shape}, but each needs {width} coordinates on the last axis."
             )
         shape = given.shape[:-1] if width > 1 or given.shape[1:] == (1,) else given.shape
-        if not 0 < given.size // width <= MAX_GRID:
-            raise DataError(
-                f"There are {given.size // width:,} points, but a surface must have from 1 to {MAX_GRID:,}."
-            )
+        check_grid(given.size // width, "the grid")
         rows = model.encode(given.reshape(-1, width))
         target = Target(
             model.event, "derived", lambda theta, at: expit(model.score(theta, at)), UNIT, rows, model.score

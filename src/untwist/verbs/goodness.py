@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from untwist.arrays import Array, Parameters, in_blocks, quiet, rows_of
+from untwist.arrays import Array, Parameters, in_blocks, quiet
 from untwist.errors import DataError, check_whole
 from untwist.families import FAMILIES
 from untwist.families.family import Family
@@ -132,7 +132,7 @@ def compare(data: Any, models: Sequence[Any] | None = None, *, rng: int | None =
                 raise DataError(
                     f"{sample.n} values are too few to rank a model with {size} parameters. Add observations."
                 )
-            height = float(likelihood.at(rows_of(fit.model.columns(fit.mle), slice(1)))[0])
+            height = float(likelihood.at(fit.model.columns(fit.mle))[0])
         except DataError as error:
             notes.append(f"Left out {getattr(model, 'name', model)}: {error}")
             continue

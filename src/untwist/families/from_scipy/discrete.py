@@ -19,14 +19,11 @@ _LARGEST_SUM = 20_000
 
 
 class ScipyDiscrete(Discrete):
+    formula = "as SciPy defines it"
     _sign = 1  # of the slope of the distribution function in the parameter
 
     def __init__(self, distribution: Any) -> None:
-        self.law, self.name, self.formula = (
-            Wrapped(distribution),
-            f"scipy.stats.{distribution.name}",
-            "as SciPy defines it",
-        )
+        self.law, self.name = Wrapped(distribution), f"scipy.stats.{distribution.name}"
         self.parameters = self.law.shapes
 
     def given(self, known: Mapping[str, float] | None) -> Self:
@@ -64,7 +61,8 @@ class ScipyDiscrete(Discrete):
 
             return from_scores(score, 0.0, 0.5, span)
 
-        return (law(excess), law(excess - 1))[:: self._sign]  # type: ignore[return-value]
+        at_most, below = law(excess), law(excess - 1)
+        return (at_most, below) if self._sign > 0 else (below, at_most)
 
     def _at_most(self, free: Array, most: int, n: int) -> Array:
         """P(the sum is within this of its least value), by a Fourier transform damped so as not to wrap round."""

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from untwist.arrays import Parameters, quiet
+from untwist.arrays import Array, Parameters, quiet
 from untwist.errors import DataError, check_share, check_whole
 from untwist.families import resolve
 from untwist.population.settings import Settings, Stream
@@ -164,9 +164,9 @@ def _trial(fit: Fit, claims: Sequence[Claim], rivals: Sequence[str], tail: float
     ]
     direct = [(each, quantity) for each, quantity in asked if isinstance(quantity, Direct)]
     for name in rivals if direct else ():
-        limits = np.full((len(direct), 2), np.nan)
+        limits: Array | None = np.full((len(direct), 2), np.nan)
         with suppress(DataError):  # a refusal stays NaN, and counts as a failure
-            limits = RIVALS[name](fit, [quantity for _, quantity in direct], tail)  # type: ignore[assignment]
+            limits = RIVALS[name](fit, [quantity for _, quantity in direct], tail)
         for (each, _), ends in zip(direct, () if limits is None else limits, strict=False):
             trial[each.name, name] = "" if np.isnan(ends).any() else against(each.truth, *ends)
     return trial

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import fdtri
 
-from untwist.arrays import Array, Parameters, triangle
+from untwist.arrays import Array, Parameters, side_by_side, triangle
 from untwist.families.normal import StandardNormal, sigma_law
 from untwist.numerics import outline
 from untwist.population import laws
@@ -22,7 +22,8 @@ from untwist.population.settings import Settings, Stream
 from untwist.population.structural import Structural
 from untwist.population.target import Target
 from untwist.sample import COMPLETE, Sample
-from untwist.verbs.regression.model import LeastSquares, Regression, RegressionLikelihood
+from untwist.verbs.regression.likelihood import LeastSquares, RegressionLikelihood
+from untwist.verbs.regression.model import Regression
 
 _REMEDY = (
     "Check that the curve suits the data and that the starting values are near, that no group or end of the range "
@@ -100,18 +101,15 @@ class NormalLine(Population):
         centre, root = fit.coefficients[index], radius * triangle(fit.root[index].T)
 
         def contains(theta: Parameters) -> Array:
-            return (
-                np.linalg.norm((np.hstack([theta[name] for name in names]) - centre) @ np.linalg.inv(root), axis=1) <= 1
-            )
+            return np.linalg.norm((side_by_side(theta, names) - centre) @ np.linalg.inv(root), axis=1) <= 1
 
         def edge() -> Parameters:
             return dict(zip(names, (centre + outline.directions(len(names), 360) @ root).T[:, :, None], strict=True))
 
         def envelope(curve: Target) -> Array:
             rows = self._rows(curve)
-            ends = rows @ fit.coefficients + np.array([[-radius], [radius]]) * np.hypot.reduce(
-                rows @ fit.root, axis=1, initial=0
-            )
+            reach = radius * np.hypot.reduce(rows @ fit.root, axis=1, initial=0)
+            ends = rows @ fit.coefficients + np.array([-reach, reach])
             return ends if curve.kind == "parameter" else self.model.response.natural(ends)
 
         held = ConfidenceSet(contains, edge, envelope, EXACT, "F ellipsoid")

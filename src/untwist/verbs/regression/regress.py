@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from untwist.arrays import quiet
-from untwist.errors import MAX_GRID, DataError
+from untwist.errors import DataError, check_grid
 from untwist.families import FAMILIES, resolve
-from untwist.families.family import Family
 from untwist.families.location_scale import LocationScale
 from untwist.population.settings import Settings
 from untwist.results.distribution import Distribution
@@ -42,9 +41,9 @@ class RegressionFit(Fit):
     def at(self, /, **covariates: Any) -> Distribution:
         """The response at these covariates, with the methods of ``.dist``. Arrays of covariates give a curve."""
         values = {name: np.asarray(value) for name, value in covariates.items()}
-        if not all(0 < value.size <= MAX_GRID * 10 for value in values.values()):
-            raise DataError(f"A curve must have from 1 to {MAX_GRID:,} points.")
+        width = 1 if self.model.predictor.linear else self.model.covariates.shape[1]  # numbers to a point
         try:
+            check_grid(-(-np.broadcast(0, *values.values()).size // width), "the grid")
             rows = self.model.predictor.encode(values)
         except DataError as error:
             raise DataError(f"At the covariates asked for: {str(error).replace('Row', 'point')}") from error
@@ -52,8 +51,6 @@ class RegressionFit(Fit):
             raise DataError(
                 f"The covariates have shapes that don't match: {error}. Vary one, or use one grid."
             ) from error
-        if rows[..., 0].size > MAX_GRID:
-            raise DataError(f"A curve must have from 1 to {MAX_GRID:,} points.")
         axis = next(
             (v for v in values.values() if v.ndim and v.shape == rows.shape[:-1] and v.dtype.kind in "iuf"), None
         )
@@ -135,7 +132,7 @@ def _fitted(model: Regression, sample: Sample, kept: Any, settings: Settings) ->
     model.predictor = copy.copy(model.predictor)
     model.predictor.covariates, axis = model.covariates, model.predictor.axis
     model.predictor.axis = axis and (axis[0], axis[1][kept])
-    sample = Family.admit(model.response, sample)  # the support only: equal responses may still identify a line
+    sample = model.response.within_support(sample)  # equal responses may still identify a line
     if sample.design not in (COMPLETE, CENSORED):  # one stopping time is no pivot when the rows differ
         sample = sample.with_design(CENSORED)
     seen, size = sample.count(sample.observed | sample.interval_censored), len(model.free)
