@@ -179,6 +179,15 @@ def unpromised():
         ("gev", ["shape", "return:100"], ("30% non-detects", 20, {"detection_limit": true_quantile("gev", 0.3)})),
     ):
         yield simulated(model, words, n, names, audit=audit, replications=1000)
+    ages = np.linspace(0, 8, 15)
+    late = ut.infer(ut.Sample(ages + np.resize([2, 9, 5, 1], 15), entry=ages), "weibull")
+    run = partial(late.audit, ["shape", "B10"], truth=TRUTHS["weibull"])
+    yield Study("weibull", "n = 15, entered at ages up to the median", run, replications=2000)
+    rng = np.random.default_rng(0)
+    table = {f"x{i}": rng.normal(size=20) for i in range(8)}
+    crowded = ut.regress(" + ".join(table), table, y=rng.weibull(2, 20), family="weibull")
+    run = partial(crowded.audit, {"shape": "shape", "a slope": "x0"})
+    yield Study("Weibull regression", "n = 20, 8 covariates", run, replications=1000)
 
 
 def whole():

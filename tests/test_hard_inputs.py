@@ -246,3 +246,48 @@ def test_an_audit_of_no_events_asks_for_a_truth():
 def test_too_many_draws_of_a_curve_are_refused_before_any_is_made():
     with pytest.raises(ut.DataError, match="fewer points"):
         _ = ut.infer(GAUSSIAN, "normal", n_draws=10**7).dist.sf(range(1000)).draws
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "values", "entry"),
+    [
+        ("gumbel", "return:100", [5, 4, 2, 5], [2.5, 2, 1.8, 4.5]),
+        ("weibull", "shape", [3.956, 0.9218, 2.2527, 2.2527, 2.2527], [3.56, 0.8297, 1.126, 1.126, 1.126]),
+    ],
+)
+def test_a_likelihood_that_levels_off_opens_a_limit_on_its_own_side_only(name, text, values, entry):
+    interval = interval_named(ut.infer(ut.Sample(values, entry=entry), name), text, 0.95, "both")
+    assert interval.low < interval.estimate < interval.high < np.inf
+    assert 1 < interval.estimate < 10
+
+
+def test_many_covariates_leave_the_estimate_between_its_limits():
+    rng = np.random.default_rng(0)
+    table = {f"x{i}": rng.normal(size=50) for i in range(38)}
+    shape = ut.regress("y ~ " + " + ".join(table), table, y=rng.weibull(2, 50), family="weibull")["shape"]
+    inner, outer = shape.interval(0.6), shape.interval(0.95)
+    assert 0 < outer.low < inner.low < inner.estimate < inner.high < outer.high < np.inf
+
+
+@pytest.mark.parametrize(
+    ("name", "known", "hazard"),
+    [
+        ("weibull", {"shape": 3}, lambda t, scale: 3 * t**2 / scale**3),
+        ("gamma", {"shape": 3}, lambda t, scale: 1 / scale),
+        ("normal", {"mu": 0}, lambda t, sigma: t / sigma**2),
+    ],
+)
+def test_a_hazard_far_beyond_the_data_keeps_its_digits(name, known, hazard):
+    fit = ut.infer([1, 2, 4], name, known=known)
+    expected = hazard(1e20, limits(fit[fit.model.free[0]]))[::-1]
+    assert limits(fit.dist.hazard(1e20)) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_prediction_with_no_failure_carries_its_units():
+    plain, tiny = (ut.infer(ut.Sample([unit] * 9, [True] * 9), "gumbel", known={"scale": unit}) for unit in (1, 1e-40))
+    assert tiny.predict().interval().low / 1e-40 == pytest.approx(plain.predict().interval().low)
+
+
+def test_data_lost_in_the_rounding_of_a_known_location_are_refused():
+    with pytest.raises(ut.DataError, match="can't be estimated"):
+        ut.infer([1e-60, 2e-60, 5e-60, 6e-60], "gev", known={"loc": 4})

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from cases import CENSORED, GAUSSIAN, PARAMETRIC, PARETO, known_of, limits
 from cases import draw as drawn
-from hypothesis import HealthCheck, given, reject, settings
+from hypothesis import HealthCheck, given, note, reject, settings
 from hypothesis import strategies as st
 
 import untwist as ut
@@ -57,6 +57,7 @@ def fits(draw, name):
     sample, known = draw(samples(name)), known_of(name)
     if len(FAMILIES[name].parameters) > 1 and not known and draw(st.integers(0, 3)) == 3:
         known = {draw(st.sampled_from(list(FAMILIES[name].parameters))): draw(st.one_of(st.floats(0.1, 5), ANY_SIZE))}
+    note(f"{list(map(sample.cell, range(len(sample.low))))}, {sample.counts}, {sample.entry}, {known}")
     return lambda: ut.infer(sample, name, known=known, n_draws=499)
 
 

@@ -89,8 +89,15 @@ class Affine(Family):
         return self.standard.logsf(self.standardised(x, theta), theta)
 
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
-        density = self.standard.logpdf(self.standardised(x, theta), theta) - np.log(self.place(theta)[1])
-        return density - self.working(x) if self.logged else density
+        return self._per_unit(self.standard.logpdf(self.standardised(x, theta), theta), x, theta)
+
+    def log_hazard(self, x: Numbers, theta: Parameters) -> Array:
+        return self._per_unit(self.standard.log_hazard(self.standardised(x, theta), theta), x, theta)
+
+    def _per_unit(self, log_rate: Array, x: Numbers, theta: Parameters) -> Array:
+        """From a rate per unit of noise to one per unit of x."""
+        log_rate = log_rate - np.log(self.place(theta)[1])
+        return log_rate - self.working(x) if self.logged else log_rate
 
     def mean(self, theta: Parameters) -> Array:
         location, scale = self.place(theta)
@@ -150,7 +157,8 @@ class Affine(Family):
         low, high = self.working(sample.low.max()), self.working(sample.high.min())
         location = self.place(dict(self.known))[0]
         pinned = self.location_free or (low <= location <= high)
-        if (size > 1 or (self.scale_free and pinned)) and low <= high + 1e-12 * abs(high) and (pinned or self.forms):
+        all_equal = low <= high + 1e-12 * max(abs(high), abs(high - location))
+        if all_equal and (size > 1 or (self.scale_free and pinned)) and (pinned or self.forms):
             raise DataError(
                 f"The spread of {self.name} can't be estimated, because every row is consistent with the one value "
                 f"{min(sample.high.min(), max(sample.low.max(), sample.high.min())):g}. If the values were rounded, "

@@ -19,6 +19,15 @@ class Standard(Variable):
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
         return log1mexp(self.logsf(x, theta))
 
+    def log_hazard(self, x: Numbers, theta: Parameters) -> Array:
+        """Far out, the density and the survival cancel to nothing, so the cumulative hazard's slope serves."""
+        plain, cumulative = super().log_hazard(x, theta), -self.logsf(x, theta)
+        if not (far := (cumulative > 1e7) & (cumulative < 1e300)).any():
+            return plain
+        step = 1e-5 * np.maximum(np.abs(x), 1)
+        growth = np.log(self.logsf(x + step, theta) / self.logsf(x - step, theta)) / (2 * step)
+        return np.where(far, np.log(cumulative * growth), plain)
+
     def cumulant(self, t: Numbers, theta: Parameters) -> Array:
         """log E[exp(t × noise)], which gives the moments of a family on the log scale."""
         raise NotImplementedError

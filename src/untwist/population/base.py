@@ -72,6 +72,10 @@ class Population:
 
     @cached_property
     def centre(self) -> Parameters:
+        if np.isnan(side_by_side(self.draws, self.model.free)).all(axis=0).any():
+            raise DataError(
+                f"No parameters of {self.model.name} explain these data. Check the model and what is known."
+            )
         return self.model.columns({name: np.nanmedian(self.draws[name]) for name in self.model.free})
 
     def typical(self, target: Target) -> Array:

@@ -45,17 +45,19 @@ def modified_root(likelihood: Likelihood, target: Target) -> Marginal | None:
     if (near := _traced(likelihood, target, _FEW_RADII if plenty else _RADII[_RADII < 3.5])) is None:
         return None
     scores, values, method = near
-    inner = tabulated(scores, values, target.range)
+    inner = _law(scores, values, target)
 
     @cache
     def outer() -> Law:
-        far = None if plenty else _traced(likelihood, target, _RADII)
+        # Many nuisance parameters shift every score one way, and the contours must reach that much further.
+        shift = max(abs(scores[0] + scores[-1]) / 2 - 1, 0)
+        far = (
+            None if plenty else _traced(likelihood, target, np.r_[_RADII, _RADII[-1] + np.arange(0, shift, 1.3) + 1.3])
+        )
         if far is None:
             return inner
         before, after = (far[0] < scores[0]) & (far[1] < values[0]), (far[0] > scores[-1]) & (far[1] > values[-1])
-        return tabulated(
-            np.r_[far[0][before], scores, far[0][after]], np.r_[far[1][before], values, far[1][after]], target.range
-        )
+        return _law(np.r_[far[0][before], scores, far[0][after]], np.r_[far[1][before], values, far[1][after]], target)
 
     def cdf(x: Numbers) -> Array:
         free = target.range.free(x)
@@ -64,8 +66,13 @@ def modified_root(likelihood: Likelihood, target: Target) -> Marginal | None:
     def ppf(p: Numbers) -> Array:
         return (inner if np.all((scores[0] < ndtri(p)) & (ndtri(p) < scores[-1])) else outer()).ppf(p)
 
-    law, middle = Law(cdf, ppf), float(target.range.bound(np.interp(0, scores, values)))
-    return Marginal(law, law, APPROXIMATE, method, centre=lambda: middle)
+    return Marginal.of(Law(cdf, ppf), APPROXIMATE, method)
+
+
+def _law(scores: Array, values: Array, target: Target) -> Law:
+    """Limits beyond the table are open. It is held level out to the median, so that none opens to the wrong side."""
+    ends = min(scores[0], 0), max(scores[-1], 0)
+    return tabulated(np.r_[ends[0], scores, ends[1]], np.r_[values[0], values, values[-1]], target.range)
 
 
 def _traced(likelihood: Likelihood, target: Target, radii: Array) -> tuple[Array, Array, str] | None:
@@ -93,10 +100,19 @@ def _traced(likelihood: Likelihood, target: Target, radii: Array) -> tuple[Array
     scores, values = scores[abs(scores) <= pole], values[abs(scores) <= pole]
     adjustments = _adjustments(likelihood, touched, roots)
     known = kept & np.isfinite(adjustments)
-    if known.any():  # with too few distinct rows q doesn't exist, and r stands alone
-        within = np.clip(scores, *roots[known][[0, -1]])
-        scores = _rising(scores, scores + cubic(within, roots[known], adjustments[known]))
-    return scores, values, "modified likelihood root" if known.any() else "likelihood root"
+    if not _steady(roots[known], adjustments[known]):
+        return scores, values, "likelihood root"
+    within = np.clip(scores, *roots[known][[0, -1]])
+    return _rising(scores, scores + cubic(within, roots[known], adjustments[known])), values, "modified likelihood root"
+
+
+def _steady(roots: Array, adjustments: Array) -> bool:
+    """Whether the adjustment changes more slowly than r round the peak, as a small correction must.
+
+    It doesn't where the likelihood all but levels off, and with too few distinct rows it doesn't exist.
+    """
+    nearest = np.argsort(np.abs(roots), kind="stable")[:2]
+    return len(nearest) == 2 and np.ptp(adjustments[nearest]) < np.ptp(roots[nearest])
 
 
 def _pole_radius(likelihood: Likelihood, target: Target) -> float:

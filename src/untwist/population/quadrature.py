@@ -129,7 +129,8 @@ class Quadrature(Population):
             return in_blocks(lambda part: weights.ravel() @ np.exp(self.model.logcdf(part, theta)), x, weights.size)
 
         if not self.model.discrete:
-            low, middle, high = support.free(self.model.quantile(ndtr([-1, 0, 1]), self.centre))[0]
+            centre = self._at(first.ppf(np.array([0.5])), np.array([0.5]))
+            low, middle, high = support.free(self.model.quantile(ndtr([-1, 0, 1]), centre))[0]
             start, step = (middle, (high - low) / 2) if np.isfinite(high - low) else (0.0, 1.0)
             return from_scores(lambda y: score_of(cdf(support.bound(y))), start, step, support)
 
