@@ -209,7 +209,7 @@ PAIRS = [
         own,
         own_peer,
         skewed_sample(40),
-        5,
+        11,
     ),
     (
         "The same at n = 1,000, on two threads",

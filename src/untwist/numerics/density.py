@@ -63,6 +63,10 @@ def integrate(log_density: LogDensity, start: Array, width: Array, costly: bool,
 
 def peak_of(log_density: Callable[[Array], Array], start: float, width: float) -> tuple[float, float]:
     """Roughly, the mode and the standard deviation of one density."""
+    left, centre, right = log_density(start + width * _SIDES)
+    bend = 2 * centre - left - right
+    if 0.25 < bend < 4 and abs(right - left) < 8 * bend:  # the guess was within four widths
+        return start + width * (right - left) / (2 * bend), width / np.sqrt(bend)
     mode, deviation, _ = _mode(lambda x: log_density(x[0])[None], np.array([[start]]), np.array([[width]]))
     return mode.item(), deviation.item()
 
