@@ -187,3 +187,10 @@ def test_rows_with_no_unit_are_left_out_and_the_rest_keep_their_numbers():
         [False] * 2,
         [2, 3],
     )
+
+
+def test_non_detects_mirror_survivors():
+    x = np.array([1.0, 1.6, 2.1, *[2.5] * 9])
+    right, left = ut.Sample(x, right_censored=x == 2.5), ut.Sample(-x, left_censored=x == 2.5)
+    sigmas = [np.median(ut.infer(sample, "normal", n_draws=39_999)["sigma"].draws) for sample in (right, left)]
+    assert sigmas[0] == pytest.approx(sigmas[1], rel=0.03)

@@ -143,6 +143,18 @@ def test_any_text_is_a_cell_or_a_quantity_or_refused(text):
             assert low <= high
 
 
+@pytest.mark.parametrize("name", FAMILIES)
+def test_no_family_changes_its_inputs(name):
+    values = drawn(name if name in PARAMETRIC else "weibull", 9)
+    counts, points = np.arange(1.0, 10.0), values[:3].copy()
+    for array in (values, counts, points):
+        array.flags.writeable = False
+    fit = ut.infer(ut.Sample(values, counts=counts), name, known=known_of(name), n_draws=499)
+    before = fit.sample.low.tolist(), fit.sample.counts.tolist()
+    fit.table(level=0.8), fit.dist.sf(points).band(0.8), fit.predict().interval(0.8)
+    assert (fit.sample.low.tolist(), fit.sample.counts.tolist()) == before == (values.tolist(), counts.tolist())
+
+
 def test_inputs_are_not_changed_and_later_changes_do_not_reach_the_fit():
     values, mask, known = GAUSSIAN.copy(), GAUSSIAN > 6.2, {"shape": 2}
     fit = ut.infer(ut.Sample(values, mask), "gamma", known=known)

@@ -47,11 +47,6 @@ def check_whole(value: object, name: str, least: int, most: int) -> int:
     return whole
 
 
-def check_grid(size: int, name: str) -> None:
-    if not 0 < size <= MAX_GRID:
-        raise DataError(f"There are {size:,} points in {name}, but a curve must have from 1 to {MAX_GRID:,}.")
-
-
 def call_user(role: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:
     """Call a user's function for an array of floats. If it fails, say which function, and what it was given."""
     try:

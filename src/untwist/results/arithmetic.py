@@ -16,6 +16,7 @@ from untwist.population.laws import abridged
 from untwist.population.marginal import APPROXIMATE, CONSERVATIVE, Marginal, percentiles
 from untwist.results.direct import Direct, derived
 from untwist.results.interval import Band
+from untwist.results.points import as_points, check_size
 from untwist.results.quantity import Quantity
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ class Expression(Quantity):
 
     def __init__(self, function: np.ufunc, operands: Sequence[Any]) -> None:
         self.function = function
-        self.operands = [each if isinstance(each, Quantity) else _constant(each) for each in operands]
+        self.operands = [
+            each if isinstance(each, Quantity) else as_points(each, "the other operand") for each in operands
+        ]
         self.quantities = [each for each in self.operands if isinstance(each, Quantity)]
         try:
             self.shape = np.broadcast_shapes(*(each.shape for each in self.operands))
@@ -63,6 +66,7 @@ class Expression(Quantity):
             raise DataError(
                 f"Curves of shapes {[each.shape for each in self.operands]} can't combine. Use one grid."
             ) from error
+        check_size(int(np.prod(self.shape)), "the result")
         self._points = [
             np.broadcast_to(np.arange(int(np.prod(each.shape))).reshape(each.shape), self.shape).ravel()
             for each in self.operands
@@ -171,10 +175,3 @@ def _extremes(function: np.ufunc, spans: Sequence[Array]) -> Array:
     values = np.array(np.broadcast_arrays(*(function(*corner) for corner in product(*candidates))))
     least, most = np.fmin.reduce(values), np.fmax.reduce(values)
     return np.array([np.where(np.isnan(least), REAL.low, least), np.where(np.isnan(most), REAL.high, most)])
-
-
-def _constant(value: Any) -> Array:
-    constant = np.array(value)
-    if constant.dtype.kind not in "biuf" or not constant.size or not np.isfinite(constant).all():
-        raise DataError(f"A quantity can't combine with {str(value)[:40]!r}. Use finite numbers, or another quantity.")
-    return constant.astype(float)

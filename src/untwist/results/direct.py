@@ -9,12 +9,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from untwist.arrays import Array, Parameters
-from untwist.errors import MAX_CELLS, DataError, check_grid
+from untwist.errors import MAX_CELLS, DataError
 from untwist.mechanism import Range
 from untwist.population.marginal import CONSERVATIVE, Marginal, score_error, share_error, weakest
 from untwist.population.settings import Settings, Stream
 from untwist.population.target import Target
 from untwist.results.interval import Band
+from untwist.results.points import check_size
 from untwist.results.quantity import Quantity
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def derived(
 ) -> Direct:
     """A quantity from a function of parameters and of the numbers of its points."""
     size = int(np.prod(shape))
-    check_grid(size, name)
+    check_size(size, name)
     span = apparent_range(function(fit.population.scattered(), np.arange(size)))
     target = Target(
         name,

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
-from untwist.errors import DataError, check_grid
+from untwist.errors import DataError
 from untwist.mechanism import POSITIVE, UNIT, Range
 from untwist.mechanism.variable import Variable
 from untwist.population.target import Function, Target
 from untwist.results.direct import Direct
+from untwist.results.points import as_points
 from untwist.results.quantity import Quantity
 
 if TYPE_CHECKING:
@@ -51,15 +52,15 @@ class Distribution:
 
     def quantile(self, p: Numbers) -> Quantity:
         """The value below which a share p lies: ``quantile(0.1)`` is the B10 life."""
-        shares = _numbers(p, "p")
+        shares = as_points(p, "p")
         if (outside := (shares < 1e-15) | (shares > 1 - 1e-15)).any():
             raise DataError(f"p is {shares[outside].flat[0]:g}, but it must be between 0 and 1. Write 10% as 0.1.")
         return self._quantity("quantile", "quantile", shares, self._variable.quantile, self._variable.support)
 
     def return_level(self, period: Numbers, rate: float = 1.0) -> Quantity:
         """The value exceeded once in so many periods, on average, if `rate` values are recorded in each period."""
-        periods = _numbers(period, "period")
-        events = periods * _numbers(rate, "rate")
+        periods = as_points(period, "period")
+        events = periods * as_points(rate, "rate")
         if (outside := (events <= 1) | (events > 1e15) | (periods <= 0)).any():
             raise DataError(f"The return period spans {events[outside].flat[0]:g} values, but must span more than 1.")
         variable = self._variable
@@ -77,7 +78,7 @@ class Distribution:
         """The rate of failure at t among those that have lasted until then."""
         log_hazard = self._variable.log_hazard
         return self._quantity(
-            "hazard", "hazard", _numbers(t, "t"), lambda x, theta: np.exp(log_hazard(x, theta)), POSITIVE, log_hazard
+            "hazard", "hazard", as_points(t, "t"), lambda x, theta: np.exp(log_hazard(x, theta)), POSITIVE, log_hazard
         )
 
     def predict(self) -> Quantity:
@@ -88,7 +89,7 @@ class Distribution:
         return self._quantity(
             name,
             name,
-            _numbers(t, "t"),
+            as_points(t, "t"),
             lambda x, theta: np.exp(log_share(x, theta)),
             UNIT,
             lambda x, theta: log_share(x, theta) - log_rest(x, theta),
@@ -124,17 +125,3 @@ class Distribution:
             name = f"{name}:{shown:g}"
         target = Target(name, kind, lifted(value), span, points, lifted(unbounded) if unbounded else None)
         return Direct(self._fit, target, shape, shown if shown.shape == shape and shape else self._at)
-
-
-def _numbers(value: Any, name: str) -> Array:
-    try:
-        size = len(value) if isinstance(value, range) else np.size(value)
-        check_grid(size, name)
-        numbers = np.array(value, dtype=float)
-    except DataError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise DataError(f"{name} is {str(value)[:40]!r}. Pass a number, or an array of numbers.") from error
-    if not np.isfinite(numbers).all():
-        raise DataError(f"{name} holds {numbers[~np.isfinite(numbers)].flat[0]}. Pass finite numbers.")
-    return numbers

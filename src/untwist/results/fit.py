@@ -20,6 +20,7 @@ from untwist.population.target import Target
 from untwist.results.direct import Direct, derived
 from untwist.results.distribution import Distribution
 from untwist.results.interval import Interval, limits_table
+from untwist.results.points import as_mesh
 from untwist.results.quantity import Quantity
 from untwist.results.queries import interval_named
 from untwist.results.region import Region
@@ -141,11 +142,11 @@ class Fit(Tabular):
     def joint_cdf(self, /, **values: Numbers) -> Numbers:
         """The share of the draws in which every named parameter is at or below its value. Arrays broadcast."""
         self._check_free(list(values) or [""])
-        arrays = np.broadcast_arrays(*values.values())
+        theta, shape = as_mesh(values)
         draws = side_by_side(self.population.draws, values)
-        points = np.column_stack([array.ravel() for array in arrays])
+        points = side_by_side(theta, values)
         shares = in_blocks(lambda part: (part[:, :, None] >= draws.T).all(axis=1).mean(axis=1), points, len(draws) // 8)
-        return shares.reshape(arrays[0].shape)[()]
+        return shares.reshape(shape)[()]
 
     def table(self, quantities: Sequence[str] | None = None, level: float = 0.95, side: str = "both") -> Table:
         """Limits on quantities given by name; by default, the parameters and what this model's users ask first."""

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters, quiet
-from untwist.errors import DataError, check_share
+from untwist.errors import MAX_ROWS, DataError, check_share
 from untwist.mechanism import Range
 from untwist.population.marginal import Marginal, weakest
 from untwist.results.interval import Band, Interval, tail_of
+from untwist.results.points import as_points
 from untwist.results.table import Table, Tabular
 
 if TYPE_CHECKING:
@@ -60,9 +61,7 @@ class Quantity(Tabular):
         """Both sides of the bracket on the distribution function. They differ for discrete data."""
         if self.shape:
             raise DataError(f"{self.name} is a curve, and cdf needs one number. Ask for one point of it.")
-        values = np.array(x, dtype=float)
-        if np.isnan(values).any():
-            raise DataError(f"The point at which to take the cdf of {self.name} is NaN. Pass a number.")
+        values = as_points(x, "x", MAX_ROWS, finite=False)
         marginal, inside = self.marginals[0], np.clip(values, *self.range)
         least, most = (
             np.where(values < self.range.low, 0, np.where(values >= self.range.high, 1, law.cdf(inside)))[()]

@@ -10,6 +10,7 @@ from untwist.arrays import Array, Numbers, quiet, side_by_side
 from untwist.errors import DataError
 from untwist.population.marginal import share_error
 from untwist.population.target import Target
+from untwist.results.points import as_mesh
 from untwist.results.table import Record, Table, Tabular, figures, percent
 
 if TYPE_CHECKING:
@@ -31,9 +32,7 @@ class Region(Tabular):
         """Whether the region holds these values of its parameters. Arrays give an array."""
         if set(values) != set(self.names):
             raise DataError(f"This region needs a value for each of {', '.join(self.names)}, and for nothing else.")
-        arrays = dict(zip(values, np.broadcast_arrays(*values.values()), strict=True))
-        model, shape = self.fit.model, arrays[self.names[0]].shape
-        theta = {name: np.reshape(value, (-1, 1)) * 1.0 for name, value in arrays.items()}
+        model, (theta, shape) = self.fit.model, as_mesh(values)
         possible = np.all(
             [(model.parameters[name].low <= x) & (x <= model.parameters[name].high) for name, x in theta.items()],
             axis=0,

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from untwist.arrays import Array, Numbers, Parameters, linear, quiet
-from untwist.errors import DataError, call_user, check_grid, check_whole
+from untwist.errors import DataError, call_user, check_whole
 from untwist.mechanism import REAL, UNIT, Mechanism
 from untwist.population.hinge import Hinge
 from untwist.population.likelihood import Chart, Likelihood
@@ -23,6 +23,7 @@ from untwist.population.target import Target
 from untwist.results.direct import Direct
 from untwist.results.distribution import Distribution
 from untwist.results.fit import Fit
+from untwist.results.points import check_size
 from untwist.results.quantity import Quantity
 from untwist.sample import Sample
 from untwist.sample.collinearity import check_independent
@@ -89,7 +90,7 @@ class Classifier(Fit):
                 f"The points have shape {given.shape}, but each needs {width} coordinates on the last axis."
             )
         shape = given.shape[:-1] if width > 1 or given.shape[1:] == (1,) else given.shape
-        check_grid(given.size // width, "the grid")
+        check_size(given.size // width, "the grid")
         rows = model.encode(given.reshape(-1, width))
         target = Target(
             model.event, "derived", lambda theta, at: expit(model.score(theta, at)), UNIT, rows, model.score

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from untwist.arrays import quiet
-from untwist.errors import DataError, check_grid
+from untwist.errors import MAX_ROWS, DataError
 from untwist.families import FAMILIES, resolve
 from untwist.families.location_scale import LocationScale
 from untwist.population.settings import Settings
 from untwist.results.distribution import Distribution
 from untwist.results.fit import Fit
+from untwist.results.points import as_array, check_size
 from untwist.sample import CENSORED, COMPLETE, Sample
 from untwist.verbs.regression.curve import Curve
 from untwist.verbs.regression.formula import Formula
@@ -40,10 +41,10 @@ class RegressionFit(Fit):
     @quiet
     def at(self, /, **covariates: Any) -> Distribution:
         """The response at these covariates, with the methods of ``.dist``. Arrays of covariates give a curve."""
-        values = {name: np.asarray(value) for name, value in covariates.items()}
+        values = {name: as_array(value, name, MAX_ROWS) for name, value in covariates.items()}
         width = 1 if self.model.predictor.linear else self.model.covariates.shape[1]  # numbers to a point
         try:
-            check_grid(-(-np.broadcast(0, *values.values()).size // width), "the grid")
+            check_size(-(-np.broadcast(0, *values.values()).size // width), "the grid")
             rows = self.model.predictor.encode(values)
         except DataError as error:
             raise DataError(f"At the covariates asked for: {str(error).replace('Row', 'point')}") from error
