@@ -83,16 +83,16 @@ def measure(studies, executor, quick):
 def measure_labels(studies, executor, quick):
     """One row for each design. A result that isn't labelled, or a sample that is refused, breaks it too."""
     rows, broken = [], 0
-    for study, count, ours, _ in trials(studies, executor, quick):
+    for study, _, ours, _ in trials(studies, executor, quick):
         cells = defaultdict(list)
         for record in ours:
             held = record["held"] and record["guarantee"] != "approximate" and not record["failures"]
             broken += not held
             cells[record["guarantee"]].append(f"{record['quantity']} {verdict(shown(record), held)}")
         for guarantee, results in cells.items():
-            rows.append([study.model, study.design, guarantee, ", ".join(results), f"{count:,}"])
+            rows.append([study.model, study.design, guarantee, ", ".join(results)])
             print(*rows[-1], sep=" | ", flush=True)
-    return markdown(["Model", "Design", "Guarantee", "Misses", "Replications"], rows), broken
+    return markdown(["Model", "Design", "Guarantee", "Misses"], rows), broken
 
 
 def rejects(model, design, seed):

@@ -125,7 +125,7 @@ def labels():
         moments = ["mean", "std"] * (not resolve(model).logged)
         claims = {name: name for name in [*TRUTHS[model], *moments, "quantile:0.9", "next", "tolerance:0.9", "region"]}
         claims["sf"] = f"sf:{true_quantile(model, 0.3)}"
-        yield simulated(model, "stopped at failure 4", 8, claims, audit={"stop_at_failure": 4}, replications=1000)
+        yield study(model, "stopped at failure 4", 8, claims, audit={"stop_at_failure": 4})
     for model in (*pairs, "gamma"):
         for name, value in TRUTHS[model].items():
             free = [other for other in TRUTHS[model] if other != name]

@@ -68,8 +68,9 @@ def test_beta_quantiles(k, trials, p):
 @pytest.mark.parametrize("freedom", [1, 5, 10**7, 10**12])
 @pytest.mark.parametrize("size", [1, 2, 100])
 def test_f_quantiles(size, freedom, level):
-    ratio = size * mpmath.mpf(special.fdtri(size, freedom, level))
-    share = mpmath.betainc(size / 2, freedom / 2, 0, ratio / (ratio + freedom), regularized=True)
+    with np.errstate(all="ignore"):
+        ratio = mpmath.mpf(incomplete.chi_square_ratio(size, freedom, level))
+    share = mpmath.betainc(size / 2, freedom / 2, 0, ratio / (ratio + 1), regularized=True)
     assert close(1 - level, 1 - share, 1e-5)
 
 

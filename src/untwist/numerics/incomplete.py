@@ -51,3 +51,8 @@ def betaincinv(a: Numbers, b: Numbers, p: Numbers) -> Numbers:
 
         x[wrong] = special.expit(rising_root(excess, np.log(a / b), np.sqrt(1 / a + 1 / b), tolerance=1e-8))
     return x
+
+
+def chi_square_ratio(above: float, below: float, p: float) -> float:
+    """A quantile of one χ² variable over another. SciPy 1.15's fdtri loses digits when the second has many degrees."""
+    return float(betaincinv(above / 2, below / 2, p) / betaincinv(below / 2, above / 2, 1 - p))

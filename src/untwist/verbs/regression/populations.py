@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtri
 
 from untwist.arrays import Array, Parameters, side_by_side, triangle
 from untwist.families.normal import StandardNormal, sigma_law
 from untwist.numerics import outline
+from untwist.numerics.incomplete import chi_square_ratio
 from untwist.population import laws
 from untwist.population.base import Population
 from untwist.population.confidence_set import ConfidenceSet, likelihood_set
@@ -53,7 +53,7 @@ class NormalCurve(Structural):
         if not _is_location(self.model, target):
             return super().confidence_set(level, names, target)
         n, size = self.problem.sample.n, len(self.model.predictor.names)
-        drop = n / 2 * np.log1p(size / (n - size) * fdtri(size, n - size, level))
+        drop = n / 2 * np.log1p(chi_square_ratio(size, n - size, level))
         return likelihood_set(self.likelihood, self.likelihood.peak.heights[0] - drop, APPROXIMATE)
 
 
@@ -97,7 +97,7 @@ class NormalLine(Population):
         if "sigma" in names:
             return super().confidence_set(level, names, target)
         index = [all_names.index(name) for name in names]
-        radius = fit.length * np.sqrt(len(names) * fdtri(len(names), fit.freedom, level) / fit.freedom)
+        radius = fit.length * np.sqrt(chi_square_ratio(len(names), fit.freedom, level))
         centre, root = fit.coefficients[index], radius * triangle(fit.root[index].T)
 
         def contains(theta: Parameters) -> Array:
