@@ -51,9 +51,8 @@ def modified_root(likelihood: Likelihood, target: Target) -> Marginal | None:
     def outer() -> Law:
         # Many nuisance parameters shift every score one way, and the contours must reach that much further.
         shift = max(abs(scores[0] + scores[-1]) / 2 - 1, 0)
-        far = (
-            None if plenty else _traced(likelihood, target, np.r_[_RADII, _RADII[-1] + np.arange(0, shift, 1.3) + 1.3])
-        )
+        radii = np.r_[_RADII, _RADII[-1] + np.arange(0, shift, 1.3) + 1.3]
+        far = None if plenty else _traced(likelihood, target, radii)
         if far is None:
             return inner
         before, after = (far[0] < scores[0]) & (far[1] < values[0]), (far[0] > scores[-1]) & (far[1] > values[-1])
