@@ -13,6 +13,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each worker has a core to itself
 
 import numpy as np
 import plateau
+import width
 from pages import markdown, replace_section
 from scipy import stats
 from studies import AT_RANDOM, SECTIONS, STEPS, TRUTHS, by_clock, rounded_to
@@ -155,7 +156,20 @@ def measure_plateau(executor, quick):
     ), broken
 
 
-OTHER_SECTIONS = {"fit-check": measure_fit_check, "plateau": measure_plateau}
+def measure_width(executor, quick):
+    count, rows, broken = 4 if quick else 200, [], 0
+    for index, contest in enumerate(width.contests()):
+        ours, theirs = np.median(list(executor.map(partial(width.widths, index), range(count), chunksize=4)), axis=0)
+        held = ours / theirs <= contest.most * (2 if quick else 1)
+        broken += not held
+        design = "n = {}, {} = {}".format(contest.n, *list(contest.truth.items())[-1])
+        rows.append([resolve(contest.model, contest.known).name, design, contest.quantity, contest.rival])
+        rows[-1] += [verdict(f"{ours / theirs:.2f}", held), f"{contest.most}"]
+        print(*rows[-1], sep=" | ", flush=True)
+    return markdown(["Model", "Design", "Quantity", "Against", "Ratio", "At most"], rows), broken
+
+
+OTHER_SECTIONS = {"width": measure_width, "fit-check": measure_fit_check, "plateau": measure_plateau}
 
 
 def one_of_each_kind(studies):

@@ -4,7 +4,7 @@ import runpy
 
 import numpy as np
 import pytest
-from cases import GAUSSIAN, PARETO, ROOT, binomial_range, keeps_promise, limits
+from cases import CENSORED, GAUSSIAN, PARETO, ROOT, binomial_range, keeps_promise, limits
 from scipy import stats
 
 import untwist as ut
@@ -328,3 +328,50 @@ def test_a_share_of_variance_near_zero_has_the_upper_limit_of_the_f_ratio():
     interval = ut.infer(table.ravel(), model)["share"].interval()
     assert ratio > 1.2
     assert [*interval] == pytest.approx([0, (ratio - 1) / (ratio + 4)], abs=3 * interval.mc_error)
+
+
+def lifetimes(logpdf=lambda x, shape, scale: stats.weibull_min.logpdf(x, shape, scale=scale), noise="exponential"):
+    return ut.Mechanism(
+        {"shape": POSITIVE, "scale": POSITIVE},
+        noise,
+        lambda e, shape, scale: scale * e ** (1 / shape),
+        lambda x: (np.log(x).mean(-1), np.log(x).std(-1)),
+        logpdf=logpdf,
+        support=POSITIVE,
+    )
+
+
+@pytest.mark.parametrize("noise", ["exponential", lambda rng, shape: rng.exponential(size=shape)])
+def test_a_log_density_gives_what_the_family_gives(noise):
+    rounded = ut.Sample([7.5, 8, 8.5, 9], counts=[3, 14, 11, 2])
+    for sample in (CENSORED, rounded, ut.Sample(GAUSSIAN, entry=np.full(10, 0.01))):
+        own, built_in = (ut.infer(sample, model) for model in (lifetimes(noise=noise), "weibull"))
+        assert own.mle == pytest.approx(built_in.mle, rel=1e-4)
+        for name in ("shape", "B10"):
+            mine, theirs = (fit.table([name]).records[0] for fit in (own, built_in))
+            assert [mine["low"], mine["high"]] == pytest.approx([theirs["low"], theirs["high"]], rel=0.01)
+
+
+def test_a_log_density_serves_predictions_checks_and_audits():
+    fit = ut.infer(CENSORED, lifetimes(), n_draws=999)
+    assert limits(fit.predict(), 0.8) == pytest.approx(limits(ut.infer(CENSORED, "weibull").predict(), 0.8), rel=0.4)
+    assert not fit.check(39).rejected
+    assert fit.audit("shape", replications=8, rivals=False).row("shape")["failures"] == 0
+
+
+def test_a_log_density_that_is_not_the_mechanisms_is_refused():
+    with pytest.raises(ut.DataError, match="not the density"):
+        ut.infer(GAUSSIAN, lifetimes(lambda x, shape, scale: stats.gamma.logpdf(x, shape, scale=scale)))
+
+
+def test_a_log_density_whose_support_moves_keeps_the_exact_route():
+    flat = ut.Mechanism(
+        {"top": POSITIVE},
+        "uniform",
+        lambda u, top: top * u,
+        lambda x: x.max(-1),
+        logpdf=lambda x, top: np.where(x <= top, -np.log(top), -np.inf),
+        support=POSITIVE,
+    )
+    interval = ut.infer(GAUSSIAN, flat)["top"].interval()
+    assert [*interval] == pytest.approx(7.14 / np.array([0.975, 0.025]) ** 0.1, abs=4 * interval.mc_error)

@@ -11,6 +11,7 @@ from untwist.errors import DataError
 from untwist.families.discrete import Bernoulli, Binomial, Geometric, Poisson
 from untwist.families.exponential import Exponential
 from untwist.families.extremes import Gev, Gpd
+from untwist.families.from_density import FromDensity
 from untwist.families.gamma import Gamma
 from untwist.families.gumbel import Gumbel
 from untwist.families.logistic import Logistic, Loglogistic
@@ -20,7 +21,7 @@ from untwist.families.normal import Normal
 from untwist.families.pareto import Pareto
 from untwist.families.uniform import Uniform
 from untwist.families.weibull import Weibull
-from untwist.mechanism import Model
+from untwist.mechanism import Mechanism, Model
 
 FAMILIES: dict[str, Model] = {
     family.name: family
@@ -49,6 +50,8 @@ FAMILIES: dict[str, Model] = {
 @quiet
 def resolve(model: Any, known: Mapping[str, float] | None = None) -> Model:
     """A model from a family's name, a SciPy distribution or a user's own, with its known parameters fixed."""
+    if isinstance(model, Mechanism) and model.density and not isinstance(model, FromDensity):
+        model = FromDensity(model)
     if isinstance(model, Model):
         return model.given(known)
     if not isinstance(model, str) and hasattr(model, "cdf"):

@@ -47,7 +47,6 @@ class Affine(Family):
 
     @property
     def forms(self) -> list[str]:
-        """The free parameters that are neither location nor scale."""
         return [name for name in self.free if name not in [role.name for role in (self.location, self.scale) if role]]
 
     @property
@@ -171,8 +170,7 @@ class Affine(Family):
             if not self.scale_free and not self.forms:
                 known = dict(self.known)
                 return float(self.place(known)[1] * np.ptp(self.standard.quantile(np.array([0.16, 0.84]), known)) / 2)
-            y, counts = self.working(sample.low[rows]), sample.counts[rows]
-            return float(np.hypot.reduce(np.sqrt(counts / counts.sum()) * (y - counts @ y / counts.sum()), initial=0))
+            return recorded.spread(self, sample, rows)
 
         return recorded.allow_for_rounding(self, sample, spread)
 

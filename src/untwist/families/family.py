@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Numbers, Parameters
 from untwist.mechanism import Mechanism
 from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.rows import SampleLikelihood
@@ -19,6 +19,15 @@ class Family(Mechanism):
 
     def __init__(self) -> None:
         """A family states its parts as class attributes and methods."""
+
+    @property
+    def forms(self) -> list[str]:
+        """The free parameters that are neither location nor scale."""
+        return list(self.free)
+
+    def working(self, x: Numbers) -> Array:
+        """On the scale on which the noise is added."""
+        return x
 
     def explain(self, noise: Array, theta: Parameters) -> Array:
         return self.quantile(noise, theta)

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from untwist.arrays import Array
 from untwist.errors import DataError
+from untwist.families.family import Family
 from untwist.mechanism import Range
 from untwist.sample import Sample
 from untwist.sample.batch import Batch
 from untwist.sample.rounding import Rounding, apparent_step, has_ties
-
-if TYPE_CHECKING:
-    from untwist.families.affine import Affine
 
 _MOST_SHIFT = 0.05  # of an estimate, in standard errors: it moves a tail from 2.5% to 2.8%
 _DISTINCT, _FEWEST_UNITS = 1e-9, 4  # values relatively so far apart, in a sample so large, pass every family's checks
 _MOST_EDGE_SHIFT = 0.01  # of an end of the support, whose near limit misses whenever a value is rounded past it
 
 
-def allow_for_rounding(model: Affine, sample: Sample, spread: Callable[[Array], float]) -> Sample:
+def allow_for_rounding(model: Family, sample: Sample, spread: Callable[[Array], float]) -> Sample:
     """The sample with intervals for its values, if they were said to be rounded, or are seen to be and it matters.
 
     `spread` is given a mask of rows, and returns the standard deviation of their noise on the working scale.
@@ -38,6 +35,11 @@ def allow_for_rounding(model: Affine, sample: Sample, spread: Callable[[Array], 
         return sample
     gauge = Rounding(step, sample.rounding, float(values[np.argmin(np.abs(values))]))
     return sample.rounded(gauge) if stated or _matters(model, sample, gauge, spread) else sample
+
+
+def spread(model: Family, sample: Sample, rows: Array) -> float:
+    y, counts = model.working(sample.low[rows]), sample.counts[rows]
+    return float(np.hypot.reduce(np.sqrt(counts / counts.sum()) * (y - counts @ y / counts.sum()), initial=0))
 
 
 def plain(batch: Batch, support: Range, parameters: int) -> Array:
@@ -56,7 +58,7 @@ def plain(batch: Batch, support: Range, parameters: int) -> Array:
     return (fine | ~used).all(axis=1) & ~tied.any(axis=1) & enough
 
 
-def _matters(model: Affine, sample: Sample, gauge: Rounding, spread: Callable[[Array], float]) -> bool:
+def _matters(model: Family, sample: Sample, gauge: Rounding, spread: Callable[[Array], float]) -> bool:
     """Rounding adds step²/12 to the variance (Sheppard), where the step is measured on the working scale."""
     inside = sample.observed & (sample.low > model.support.low)
     if not inside.any() or (sample.low[sample.observed] < model.support.low).any():

@@ -17,7 +17,7 @@ from untwist.arrays import Array, Numbers
 from untwist.errors import DataError
 from untwist.limits.adjustment import MODIFIED_ROOT, normal_scores
 from untwist.limits.hybrid import HYBRID, Calibration, calibration
-from untwist.limits.profile import Signed, strays, whole_profile, within
+from untwist.limits.profile import Signed, has_kink, strays, whole_profile, within
 from untwist.limits.traces import USUAL, Traces, leaps
 from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Target
@@ -64,7 +64,9 @@ def modified_root(population: Population, target: Target) -> list[Marginal | Non
     laws, radii = [], _near_radii(likelihood)
     for index, leapt in enumerate(_leapt(likelihood, target) if can_leap(likelihood, target) else [None] * count):
         part = target.part(index)
-        near = leapt or _walked(likelihood, part, radii)
+        # A kink beside the profile biases it too, and round trips can measure that.
+        kinked = not part.smooth and likelihood.smooth and has_kink(likelihood, part) and population.round_trips
+        near = None if kinked else leapt or _walked(likelihood, part, radii)
         line = None
         if near and near.profile and likelihood.smooth and (likelihood.crowded or near.method != MODIFIED_ROOT):
             line = calibration(likelihood, part, *near.profile, population.settings)

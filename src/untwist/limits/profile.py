@@ -18,6 +18,7 @@ from untwist.numerics.surface import Derivatives, Surface, around
 from untwist.population.confidence_set import extremes
 
 _FEW_DIMENSIONS = 8
+_JUMP = 30  # times its neighbours, which a smooth function's third difference never is
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,18 @@ def strays(likelihood: Likelihood, target: Target, profile: WholeProfile) -> boo
     found = Signed.one_sample(likelihood, target, np.ones(1)).values(points[None], np.zeros(1, int))[0]
     low, high = np.interp([-radii, radii], profile.roots, profile.values, left=-np.inf, right=np.inf)
     return bool(((found < low) | (found > high))[radii < 3].any())
+
+
+def has_kink(likelihood: Likelihood, target: Target) -> bool:
+    """Whether the target's slope jumps on some line through the peak, within three standard errors of it."""
+    peak = likelihood.peak
+    rays = np.random.default_rng(0).normal(size=(8, 1, peak.points.shape[1]))
+    offsets = np.linspace(-3, 3, 120)[:, None] * rays / np.linalg.norm(rays, axis=2, keepdims=True)
+    lines = peak.points + offsets @ peak.bases[0].T
+    values = Signed.one_sample(likelihood, target, np.ones(len(lines))).values(lines, np.arange(len(lines)))
+    jerks = np.abs(np.diff(values, 3))
+    usual = np.maximum(jerks[:, :-6], jerks[:, 6:]) + 1e-4 * np.abs(np.diff(values, axis=1)[:, 4:-4])
+    return bool((jerks[:, 3:-3] > _JUMP * usual).any())
 
 
 def _interpolated(likelihood: Likelihood, target: Target, roots: Array, points: Array) -> tuple[Array, Array, Array]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from untwist.arrays import Array
+from untwist.arrays import Array, Parameters, rows_of
 from untwist.limits.modified_root import can_leap, modified_root
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
@@ -17,6 +17,7 @@ from untwist.population.settings import Stream
 
 Rule = Callable[[Population, Target], list[Marginal | None]]  # for each point, or None where it doesn't apply
 _SCORES = np.linspace(-4, 4, 9)  # of the noise, between which a quantile is all but linear
+_NEAR_A_LIMIT = 2.0  # the normal score of the usual ones
 _FEWEST_PAIRS = 20  # of solved round trips, below which a bias would be all noise
 
 
@@ -65,40 +66,59 @@ def one_parameter(population: Population, target: Target) -> Marginal | None:
 
 
 def bias_corrected(population: Population, target: Target) -> Marginal | None:
-    """Percentiles, less the bias that they show on samples simulated at the centre of the population.
+    """Percentiles, less the bias that they show on simulated samples.
 
     To second order that bias is one constant on the scale of normal scores, as in Efron (1987), Journal of the
-    American Statistical Association 82, 171–185. It is exactly 0 for a pivot.
+    American Statistical Association 82, 171–185. It is exactly 0 for a pivot. For a function that may bend sharply,
+    each limit has the bias that is measured at the parameters near that limit, as in hybrid resampling.
     """
-    if population.round_trips is None:
+    if (trips := population.round_trips) is None or not np.isfinite(truth := target(population.centre)[0, 0]):
         return None
-    truth, values = target(population.centre)[0, 0], target(population.round_trips)[:, 0].reshape(2, -1)
-    values = values[:, ~np.isnan(values).any(axis=0)]
-    below = np.where(values == truth, 0.5, values < truth).mean(axis=0)
-    if not np.isfinite(truth) or len(below) < _FEWEST_PAIRS:
-        return None
-    method, share = f"{population.route}, bias-corrected", below.mean()
-    if min(share, 1 - share) * len(below) < FEWEST_IN_TAIL:  # too large to count, as in a sum of very many terms
-        span = target.range
-        bias = np.median(span.to_unconstrained(values)) - span.to_unconstrained(truth)
+    method, span = f"{population.route}, bias-corrected", target.range
+    shift, error = _bias(target, truth, trips)
+    if np.isinf(shift):  # too large to count, as in a sum of very many terms
+        bias = np.nanmedian(span.to_unconstrained(target(trips))) - span.to_unconstrained(truth)
         law = population.percentiles(target).mapped(
             lambda x: span.from_unconstrained(span.to_unconstrained(x) - bias), True
         )
         return replace(law, method=method)
-    # Each round trip varies with two noises, which makes the bias look smaller by the root of 2.
-    shift, error = np.sqrt(2) * np.array([ndtri(share), score_error(share, below.std() / np.sqrt(len(below)))])
-    if not shift:
+    if not shift or np.isnan(shift):
         return None
-    law = replace(population.percentiles(target, shift=shift), method=method, shift_error=error)
-    if (target.smooth or population.likelihood is None) and not population.is_irregular:
-        return law
-    # At a kink, a step, a turn or the end of a range, the bias varies, so it may move a limit out but never in.
-    plain = population.percentiles(target)
-    return (
-        replace(law, low=plain.low, centre=law.median)
-        if shift > 0
-        else replace(law, high=plain.high, centre=law.median)
-    )
+    law, shifts = population.percentiles(target, shift=shift), np.full(2, shift)
+    if not target.smooth and not population.is_irregular:
+        shifts = np.array([_bias_near(population, target, shift, side) for side in (-1, 1)])
+    # At a kink, a step, a turn or the end of a range, the bias may move a limit out but never in.
+    if population.is_irregular or not (target.smooth or population.likelihood is None):
+        shifts = shifts.clip([-np.inf, 0], [0, np.inf])
+    if (shifts != shift).any():
+        low, high = (population.percentiles(target, shift=each) for each in shifts)
+        law = replace(law, low=low.low, high=high.high, centre=law.median)
+    return replace(law, method=method, shift_error=error)
+
+
+def _bias(target: Target, truth: float, trips: Parameters) -> tuple[float, float]:
+    """As a normal score, with its error. It is NaN if too few round trips were solved."""
+    values = target(trips)[:, 0].reshape(2, -1)
+    values = values[:, ~np.isnan(values).any(axis=0)]
+    below = np.where(values == truth, 0.5, values < truth).mean(axis=0)
+    if len(below) < _FEWEST_PAIRS:
+        return np.nan, np.nan
+    if min(share := below.mean(), 1 - share) * len(below) < FEWEST_IN_TAIL:
+        return np.copysign(np.inf, share - 0.5), np.nan
+    # Each round trip varies with two noises, which makes the bias look smaller by the root of 2.
+    return np.sqrt(2) * ndtri(share), np.sqrt(2) * score_error(share, below.std() / np.sqrt(len(below)))
+
+
+def _bias_near(population: Population, target: Target, usual: float, side: int) -> float:
+    """At the middle of the draws that put the target near its lower or upper limit."""
+    order = np.argsort(values := target(population.draws)[:, 0])[: (~np.isnan(values)).sum()]
+    middle = np.clip(usual + side * _NEAR_A_LIMIT, -2, 2)
+    first, last = (len(order) * ndtr(middle + np.array([-0.5, 0.5]))).astype(int)
+    near = rows_of(population.draws, order[first : last + 1])
+    theta = {name: np.median(column, axis=0, keepdims=True) for name, column in near.items()}
+    trips = population.round_trips_from(theta)
+    shift = np.nan if trips is None else _bias(target, target(theta)[0, 0], trips)[0]
+    return shift if np.isfinite(shift) else usual
 
 
 def _pointwise(rule: Callable[[Population, Target], Marginal | None]) -> Rule:

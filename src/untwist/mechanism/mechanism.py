@@ -12,7 +12,7 @@ from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError, call_user
 from untwist.mechanism.model import Model
 from untwist.mechanism.noise import NAMED_NOISES, Noise
-from untwist.mechanism.ranges import Range, checked_range
+from untwist.mechanism.ranges import REAL, Range, checked_range
 from untwist.mechanism.target import Target
 from untwist.mechanism.variable import Variable
 from untwist.sample import Sample
@@ -45,6 +45,11 @@ class Mechanism(Model, Variable):
         Each parameter has shape (draws, 1). It must not draw random numbers of its own, and threads may call it.
     statistics
         ``statistics(samples)`` returns one array of shape (draws,) for each statistic, at least one a parameter.
+    logpdf
+        ``logpdf(x, **parameters)`` returns the log-density of each value, if they are independent and alike. The model
+        then has a likelihood, which gives narrower limits, and takes censoring, late entry and rounding.
+    support
+        With `logpdf`, the range of the values, as in ``(0, inf)``.
     name
         What results call the model.
     start
@@ -61,6 +66,7 @@ class Mechanism(Model, Variable):
     may_rule_out_data = True  # its bootstrap stands even if most draws make an observed value impossible
     has_better_likelihood = False  # which has one peak, and gives narrower limits than its statistics do
     start: Mapping[str, float] | None = None
+    density: Callable[..., ArrayLike] | None = None
     _noise = NAMED_NOISES["uniform"]
 
     def __init__(
@@ -70,6 +76,8 @@ class Mechanism(Model, Variable):
         explain: Callable[..., ArrayLike],
         statistics: Callable[[Array], ArrayLike | Sequence[ArrayLike]],
         *,
+        logpdf: Callable[..., ArrayLike] | None = None,
+        support: tuple[float, float] = REAL,
         name: str = "mechanism",
         start: Mapping[str, float] | None = None,
     ) -> None:
@@ -82,6 +90,7 @@ class Mechanism(Model, Variable):
         self.parameters = {key: checked_range(key, ends) for key, ends in parameters.items()}
         self._noise = Noise(noise) if callable(noise) else NAMED_NOISES[noise]
         self._explain, self._statistics, self.name = explain, statistics, name
+        self.density, self.support = logpdf, checked_range("support", support)
         self.start = None if start is None else self.checked(start, "start", complete=True)
 
     @property
@@ -106,7 +115,7 @@ class Mechanism(Model, Variable):
     def admit(self, sample: Sample) -> Sample:
         sample.refuse(
             ~sample.observed | (sample.entry is not None),
-            lambda i: "a Mechanism takes no censoring or late entry. Use a built-in family or a SciPy distribution.",
+            lambda i: "a Mechanism takes no censoring or late entry without a density. Give it logpdf=.",
         )
         return self.allow_for_rounding(sample)
 

@@ -53,11 +53,15 @@ class JointPopulation(Population):
 
     @cached_property
     def round_trips(self) -> Parameters | None:
-        trips = []
-        for part in self.parts:
-            if part.round_trips is None:
-                return None
-            trips.append(part.round_trips)
+        return self._paired([part.round_trips for part in self.parts])
+
+    def round_trips_from(self, theta: Parameters) -> Parameters | None:
+        pairs = zip(self.parts, self.model.split(theta), strict=True)
+        return self._paired([part.round_trips_from(own) for part, own in pairs])
+
+    def _paired(self, of_parts: Sequence[Parameters | None]) -> Parameters | None:
+        if len(trips := [each for each in of_parts if each is not None]) < len(of_parts):
+            return None
         pairs = [len(next(iter(theta.values()))) // 2 for theta in trips]
         orders = (self.settings.order(place, min(pairs)) for place in range(len(trips)))
         return merged(

@@ -65,11 +65,13 @@ class Population:
 
     @cached_property
     def round_trips(self) -> Parameters | None:
-        """Solutions for samples simulated at the centre. Many values have no bias to speak of, and counts a bracket."""
-        equations = (
-            self.problem.equations if self.problem.sample.n <= LARGE_SAMPLE and not self.model.law.discrete else None
-        )
-        return None if equations is None else equations.round_trips(self.centre, self.settings)
+        return self.round_trips_from(self.centre)
+
+    def round_trips_from(self, theta: Parameters) -> Parameters | None:
+        """Solutions for samples simulated there. Many values have no bias to speak of, and counts a bracket."""
+        problem = self.problem
+        equations = problem.equations if problem.sample.n <= LARGE_SAMPLE and not self.model.law.discrete else None
+        return None if equations is None else equations.round_trips(theta, self.settings)
 
     @property
     def effective_draws(self) -> float:

@@ -18,7 +18,9 @@ from untwist.simulation.cohort import Ask
 
 _ROUNDING = 1e-12  # a limit this close to the truth, relatively, doesn't miss it
 # The shares at which a band is judged, out into both tails.
-_CURVE = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99])
+CURVE = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99])
+# A band with no model misses only at the corners of its steps, which a coarse grid would pass over.
+FINE_CURVE = np.linspace(0.0002, 0.9998, 5000)
 
 
 class Outcome(NamedTuple):
@@ -48,7 +50,7 @@ def against(truth: float, limits: Array, guarantee: str = "") -> list[Outcome]:
     return [Outcome(above, below, width, guarantee) for above, below, width in columns.T.tolist()]
 
 
-def claim(name: str, query: Query, real: Fit, truth: Parameters) -> Claim:
+def claim(name: str, query: Query, real: Fit, truth: Parameters, shares: Array = CURVE) -> Claim:
     """`real` is a fit of the model that makes the data, and `truth` its parameters."""
     level, at = query.level, query.at
     word, _, rest = query.text.strip().lower().partition(":") if query.text not in real.model.free else ("", "", "")
@@ -83,7 +85,7 @@ def claim(name: str, query: Query, real: Fit, truth: Parameters) -> Claim:
     if word == "band":
         if rest not in ("hazard", "sf", "cdf", "quantile"):
             raise DataError(f"{name[:40]!r} is not a band. Choose band:hazard, band:sf, band:cdf or band:quantile.")
-        grid = _CURVE if rest == "quantile" else law.quantile(_CURVE, theta)[0]
+        grid = shares if rest == "quantile" else law.quantile(shares, theta)[0]
         return claim_on(name, lambda fit: getattr(fit.at(**at), rest)(grid), [real], [truth], level)
     return claim_on(name, query.quantity, [real], [truth], level, query.side)
 

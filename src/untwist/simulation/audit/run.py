@@ -20,7 +20,7 @@ from untwist.results.fit import Fit
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.sample.design import Observed, Stated
-from untwist.simulation.audit.claims import Claim, claim, claim_on
+from untwist.simulation.audit.claims import CURVE, FINE_CURVE, Claim, claim, claim_on
 from untwist.simulation.audit.result import Audit, Trial, summarise
 from untwist.simulation.audit.rivals import RIVALS
 from untwist.simulation.audit.trials import Trials
@@ -194,7 +194,7 @@ def _claims(
         )
     named = quantities if isinstance(quantities, Mapping) else {str(name): name for name in quantities}
     return [
-        claim(name, Query(spec, level, at=at), real, truth)
+        claim(name, Query(spec, level, at=at), real, truth, CURVE if analyst.model.free else FINE_CURVE)
         if isinstance(spec, str)
         else claim_on(name, spec, [real], [truth], level)
         for name, spec in named.items()
