@@ -13,6 +13,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each worker has a core to itself
 
 import numpy as np
 import plateau
+import separation
 import width
 from pages import markdown, replace_section
 from scipy import stats
@@ -169,7 +170,29 @@ def measure_width(executor, quick):
     return markdown(["Model", "Design", "Quantity", "Against", "Ratio", "At most"], rows), broken
 
 
-OTHER_SECTIONS = {"width": measure_width, "fit-check": measure_fit_check, "plateau": measure_plateau}
+def measure_separation(executor, quick):
+    rows, broken = [], 0
+    for design, (_, _, slopes, count) in separation.DESIGNS.items():
+        drawn = {slope: separation.samples(design, slope, 4 if quick else count) for slope in slopes}
+        distinct = list({y for each in drawn.values() for y in each})
+        found = dict(zip(distinct, executor.map(partial(separation.limits, design), distinct, chunksize=4), strict=True))
+        for slope, each in drawn.items():
+            table, cells = np.array([found[y] for y in each]), []
+            refused, table = np.isnan(table[:, 0]).sum(), table[~np.isnan(table[:, 0])]
+            for truth, (low, high) in ((slope, table.T[:2]), (separation.LD50, table.T[2:4])):
+                tails = np.mean([low > truth, high < truth], axis=1)
+                held = tails.max() <= (allowed(0, 0.04, len(each))[1] if quick else 0.04) and refused <= len(each) / 100
+                broken += not held
+                cells.append(verdict("{:.1f}/{:.1f}".format(*100 * tails), held))
+            unbounded = np.isinf(table[:, :2]).all(axis=1).mean()
+            shares = (f"{100 * share:.1f}" for share in (table[:, 4].mean(), unbounded))
+            rows.append([design, slope, *cells, *shares, f"{refused} of {len(each):,}"])
+            print(*rows[-1], sep=" | ", flush=True)
+    columns = ["Design", "True slope", "Slope", "LD50", "Separated, %", "Slope open on both sides, %", "Refused"]
+    return markdown(columns, rows), broken
+
+
+OTHER_SECTIONS = {"separation": measure_separation, "width": measure_width, "fit-check": measure_fit_check, "plateau": measure_plateau}
 
 
 def one_of_each_kind(studies):

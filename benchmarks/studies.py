@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import mechanisms
@@ -348,6 +348,30 @@ def learning():
     yield Study("classifier", "n = 50, in the plane", run, (0.04, 0.13), level=0.9)
 
 
+def covariates():
+    rng, options = np.random.default_rng(0), {"target": NEAR, "rivals": ("Wald", "likelihood ratio")}
+
+    def study(label, family, x, y, asked, truth, **more):
+        fit = ut.regress("~ x", {"x": x}, y=y, family=family, **more)
+        return Study(label, f"n = {len(x)}", partial(fit.audit, asked, truth=truth), **options)
+
+    x, slope = np.linspace(-1, 1, 10), {"slope": "x"}
+    yield study("Poisson regression", "poisson", x, np.arange(10), slope, {"Intercept": 1, "x": 0.7})
+    x = np.linspace(-1, 1, 12)
+    yield study("gamma regression", "gamma", x, rng.gamma(2, size=12), slope, {"Intercept": 1, "x": 0.7, "shape": 2})
+    x, truth = np.linspace(-1, 1, 40), {"Intercept": 0, "x": 0.5, "scale": 1, "shape": 0.1}
+    asked = {"trend": "x", "last year's 100-year level": lambda fit: fit.at(x=1).return_level(100)}
+    yield study("GEV trend", "gev", x, rng.gumbel(size=40), asked, truth)
+    x, truth = np.linspace(-1, 1, 15), {"Intercept": 0, "x": 1, "sigma_Intercept": 0, "sigma_x": 0.8}
+    yield study("normal, spread varies", "normal", x, rng.normal(size=15), slope, truth, varying={"sigma": "~ x"})
+    x, truth = np.linspace(-1, 1, 20), {"Intercept": 2, "x": 0.7, "dispersion": 0.5}
+    counts = rng.negative_binomial(2, 0.2, 20)
+    yield replace(study("negative binomial", "negativebinomial", x, counts, slope, truth), replications=2000, rivals=())
+    reading = ut.regress("~ x", {"x": np.arange(6)}, y=rng.normal(np.arange(6), 0.3)).solve("x", observed=[4.2])
+    truth = {"Intercept": 0, "x": 1, "(readings)": 2, "sigma": 0.3}
+    yield Study("calibration line", "6 standards, one reading", partial(reading.audit, truth=truth), **options)
+
+
 def from_scipy():
     shapeless = "cauchy expon gumbel_l gumbel_r halfnorm hypsecant laplace logistic maxwell norm rayleigh uniform"
     shaped = {"fisk": 3, "invweibull": 3, "lognorm": 0.8, "lomax": 3, "pareto": 3, "powerlaw": 2, "weibull_min": 1.5}
@@ -372,6 +396,7 @@ SECTIONS = {
     "several": several,
     "whole": whole,
     "learning": learning,
+    "covariates": covariates,
     "labels": labels,
     "own": own,
     "scipy": from_scipy,

@@ -22,7 +22,7 @@ PARETO = ut.Mechanism(
 
 
 def known_of(name):
-    return {"trials": 6} if name == "binomial" else None
+    return {"binomial": {"trials": 6}, "negativebinomial": {"dispersion": 0.5}}.get(name)
 
 
 def truth_of(name):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from cases import binomial_range, limits
 from scipy import optimize, special
@@ -47,10 +48,17 @@ def test_separable_labels_reach_certainty_on_one_side_only():
     assert "separable" in repr(fit)
 
 
-def test_a_separable_limit_is_where_those_labels_have_the_chance_of_the_tail():
+def test_a_separable_limit_is_where_any_such_separation_has_the_chance_of_the_tail():
     x = np.r_[-3:-0.9:0.5, 1:3.1:0.5]
-    slope = ut.classify(x, x > 0, n_draws=199)["w1"].interval().low
-    assert special.expit(2 * slope * np.abs(x)).prod() == pytest.approx(0.025, rel=0.05)
+    limit = ut.classify(x, x > 0, n_draws=39_999)["w1"].interval().low
+    separations = np.where(x >= x[1:, None], 1, -1)
+    assert special.expit(2 * limit * x * separations).prod(axis=1).sum() == pytest.approx(0.025, rel=0.15)
+
+
+def test_a_data_frame_names_the_weights():
+    fit = ut.classify(pd.DataFrame(POINTS, columns=["age", "dose"]), LABELS, degree=2)
+    assert fit.model.free == ("b", "age", "dose", "age:age", "age:dose", "dose:dose")
+    assert fit["w2"].interval() == fit["dose"].interval()
 
 
 def test_features_units_and_label_names():

@@ -9,15 +9,17 @@ import untwist as ut
 from untwist.classification import ClassifierFit
 from untwist.results.distribution import Distribution
 from untwist.results.grouped import GroupQuantity
+from untwist.results.regression import Regression
 from untwist.results.table import Table
 from untwist.simulation.audit.run import AuditOptions
 
 # The methods and properties that users are told about. The others serve the engine.
 MEMBERS = {
-    ut.Sample: "between parse with_design summary",
+    ut.Sample: "between parse from_summary with_design summary",
     ut.Mechanism: "check",
     ut.Fit: "at derive predict tolerance region joint_cdf table audit check plot to_records "
-    "dist mle method design notes",
+    "dist mle method design notes residuals",
+    Regression: "solve test acceleration",
     ut.Groups: "group derive table dist",
     GroupQuantity: "interval named estimate",
     ClassifierFit: "probability",

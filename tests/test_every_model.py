@@ -7,7 +7,7 @@ from functools import partial
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from cases import limits
+from cases import CONTINUOUS, limits
 from scipy import stats
 
 import untwist as ut
@@ -126,7 +126,7 @@ def test_every_capability(name):
     plt.close("all")
 
 
-@pytest.mark.parametrize("family", REGRESSION_FAMILIES)
+@pytest.mark.parametrize("family", [name for name in REGRESSION_FAMILIES if name in CONTINUOUS])
 @pytest.mark.parametrize("stop", [np.inf, np.sort(Y)[15], 6.0], ids=["complete", "at a failure", "by the clock"])
 def test_a_regression_on_a_constant_is_infer(family, stop):
     sample = ut.Sample(np.minimum(Y, stop), stop < Y)

@@ -109,7 +109,7 @@ def test_units_carry_through(name, unit):
 
 @pytest.mark.parametrize("name", PARAMETRIC)
 def test_each_tail_keeps_its_promise_at_five_values(name):
-    exact = ["shape"] if getattr(FAMILIES[name], "forms", None) else list(truth_of(name))
+    exact = ["shape"] if name in CONTINUOUS and FAMILIES[name].forms else list(truth_of(name))
     options = {"known": known_of(name), "quantities": exact, "rivals": False, "n_draws": 199}
     for record in ut.audit(name, truth=truth_of(name), n=5, replications=600, **options).records:
         assert record["guarantee"] != "approximate"

@@ -65,7 +65,7 @@ def test_a_regression_is_audited_at_its_conditions(tmp_path, capsys):
     options = ["--formula", "time ~ x", "--family", "weibull", "--at", "x=0", "--quantity", "B10", "--audit", "--json"]
     assert main(["regress", str(data), *options]) == 0
     results = json.loads(capsys.readouterr().out)["results"]
-    assert [row["quantity"] for row in results] == ["Intercept", "x", "shape", "B10 at x=0"]
+    assert [row["quantity"] for row in results] == ["Intercept", "x", "shape", "time ratio:x", "B10 at x=0"]
     low, high = binomial_range(0.025, 2000)
     assert all(low <= row["audit"][side] <= high for row in results for side in ("above", "below"))
 

@@ -154,7 +154,8 @@ def test_every_regression_answers_sanely_or_refuses(family):
         sample, unit = data.draw(samples(family)), data.draw(ANY_SIZE)
         x = unit * np.array([data.draw(st.integers(-3, 3)) for _ in sample.low])
         text = data.draw(st.sampled_from(["x", "tolerance:0.9", *QUANTITIES])).format(t=data.draw(ANY_SIZE))
-        fit = ut.regress("y ~ x", {"x": x}, y=sample, family=family, n_draws=499)
+        trials = {"trials": max(sample.low.max(), 1)} if family in ("bernoulli", "binomial") else {}
+        fit = ut.regress("y ~ x", {"x": x}, y=sample, family=family, n_draws=499, **trials)
         assert rises(*Query(text, 0.8, at={"x": unit}).interval(fit))
 
     holds_where_answered(check, 15, 0.15)

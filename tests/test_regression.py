@@ -120,7 +120,7 @@ def test_a_curve_of_two_covariates():
         (lambda: ut.regress("y ~ w", TABLE), "no column 'w'"),
         (lambda: ut.regress("y ~ x +", TABLE), "can't be read"),
         (lambda: ut.regress("group ~ x", TABLE), "one numeric column"),
-        (lambda: ut.regress("y ~ x", TABLE, family="gamma"), "choose one of"),
+        (lambda: ut.regress("y ~ x", TABLE, family="pareto"), "choose one of"),
         (lambda: ut.regress("y ~ x + group", TABLE).at(x=1, group="c"), "categories"),
         (lambda: ut.regress("y ~ x + group", TABLE).at(x=1), "each of group, x"),
         (lambda: ut.regress("y ~ x", TABLE).dist, r"fit\.at"),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from untwist.results.region import Region
     from untwist.sample import Sample
     from untwist.simulation.audit import Audit, audit
+    from untwist.summaries import proportion, rate
 else:
     # Each name loads when first used, so that the command line can take over Ctrl-C before NumPy and SciPy load.
     _HOMES = {
@@ -41,6 +42,8 @@ else:
         "compare": "comparison",
         "infer": "inference",
         "regress": "regression",
+        "proportion": "summaries",
+        "rate": "summaries",
     }
 
     def __getattr__(name: str) -> object:
@@ -74,6 +77,8 @@ __all__ = [
     "derive",
     "infer",
     "learning",
+    "proportion",
+    "rate",
     "read",
     "regress",
 ]

@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike
 
 from untwist.arrays import Array, quiet
 from untwist.errors import DataError, check_whole
-from untwist.models.classifier import MOST_FEATURES, Classifier
+from untwist.models.classifier import MOST_FEATURES, Classifier, Features
 from untwist.population.settings import Settings
-from untwist.results.fit import Fit
 from untwist.results.quantity import Quantity
+from untwist.results.regression import Regression
 from untwist.sample import Sample
-from untwist.sample.columns import as_cells, as_numbers, refuse_missing, shared_index
+from untwist.sample.columns import as_cells, as_numbers, column_names, refuse_missing, shared_index
 from untwist.sample.sample import ColumnLike
 
 
-class ClassifierFit(Fit):
+class ClassifierFit(Regression):
     """What `classify` returns. ``fit.probability(points).band(0.9)`` gives the lower and upper surfaces."""
 
     model: Classifier
@@ -68,6 +68,7 @@ def classify(
     ----------
     points
         A row for each labelled point; or one column, such as the held-out scores of any other classifier.
+        The weights take the names of a data frame's columns, and are otherwise w1, w2 and so on.
     labels, positive
         Two distinct values. `positive` names the one whose probability is modelled: by default, the larger.
     degree
@@ -113,9 +114,19 @@ def classify(
             "scores instead."
         )
 
-    def polynomial(rows: Array) -> Array:
-        powers = (combinations_with_replacement(range(rows.shape[1]), order + 1) for order in range(degree))
-        return np.column_stack([rows[:, list(factors)].prod(axis=1) for each in powers for factors in each])
+    def products(columns: int) -> list[tuple[int, ...]]:
+        return [each for order in range(degree) for each in combinations_with_replacement(range(columns), order + 1)]
 
-    model, settings = Classifier(points, features or polynomial, positive), Settings.checked(n_draws, rng, executor)
-    return ClassifierFit.of(model.given(known), Sample(chosen).revised(covariates=model.covariates), settings, method)
+    def polynomial(rows: Array) -> Array:
+        return np.column_stack([rows[:, list(factors)].prod(axis=1) for factors in products(rows.shape[1])])
+
+    columns = [] if features else column_names(points) or []
+    names = [":".join(str(columns[i]) for i in factors) for factors in products(len(columns))]
+    model = Classifier(
+        Features(points, features or polynomial), names * all(isinstance(c, str) for c in columns), positive
+    )
+    sample, settings = (
+        Sample(chosen).revised(covariates=model.encoder.covariates),
+        Settings.checked(n_draws, rng, executor),
+    )
+    return ClassifierFit.of(model.given(known), sample, settings, method)

@@ -47,6 +47,15 @@ def check_share(value: object, name: str = "level", most: float = MAX_LEVEL) -> 
     return share
 
 
+def check_number(value: object, name: str, above: float = -np.inf) -> float:
+    """Return a finite number, above any bound that it has, as a float."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not above < float(value) < np.inf:
+        raise DataError(
+            f"{name} is {value!r}, but it must be a finite number{f' above {above:g}' * (above > -np.inf)}."
+        )
+    return float(value)
+
+
 def check_whole(value: object, name: str, least: int, most: int) -> int:
     """Return a count as an int within its stated limits."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value).is_integer():

@@ -11,15 +11,18 @@ import numpy as np
 from untwist.arrays import quiet
 from untwist.families import resolve
 from untwist.groups import Groups
+from untwist.mechanism import UNIT
 from untwist.mechanism.mechanism import ModelLike
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
 from untwist.sample import Sample
+from untwist.sample.outcomes import as_outcomes
 from untwist.sample.partition import Partition
 from untwist.sample.sample import ColumnLike
 
 
 class Options(TypedDict, total=False):
+    success: object
     known: Mapping[str, float] | None
     method: str
     n_draws: int
@@ -37,6 +40,7 @@ def infer(
     model: ModelLike,
     *,
     by: ColumnLike | None = None,
+    success: object = None,
     known: Mapping[str, float] | None = None,
     method: str = "auto",
     n_draws: int = 9999,
@@ -55,6 +59,9 @@ def infer(
         The name of a built-in family, a ``scipy.stats`` distribution, or a `Mechanism`.
     by
         A label for each row. Each group of rows then gets its own fit, and thousands are analysed together.
+    success
+        Where outcomes are words, the one that counts as 1. Usual pairs need none: yes, true, pass, success, positive,
+        present and dead count, and the fit says which.
     known
         Values of any parameters that are not to be inferred.
     method
@@ -81,6 +88,9 @@ def infer(
     [3.0255, 5.6485]
     """
     built, settings = resolve(model, known), Settings.checked(n_draws, rng, executor)
+    if not isinstance(data, Sample) and (success is not None or (built.law.discrete and built.law.support == UNIT)):
+        values, word = as_outcomes(data, success, None)
+        data = Sample(values).revised(success=word) if word else values
     if by is not None:
         return Groups(built, Partition.of(data, by), settings, method)
     return Fit.of(built, data if isinstance(data, Sample) else Sample(data), settings, method)

@@ -1,4 +1,4 @@
-"""`regress`: a family whose location is a formula or a curve."""
+"""`regress`: a family whose parameters depend on covariates."""
 
 from __future__ import annotations
 
@@ -10,24 +10,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from untwist.arrays import quiet
-from untwist.covariates import Formula, check_response, read_response
-from untwist.covariates.variable import line_numbers
+from untwist.covariates import Formula, check_response, parse, read_response
+from untwist.covariates.stacked import Size
+from untwist.covariates.variable import line_numbers, look_up
 from untwist.errors import DataError
 from untwist.families import FAMILIES, resolve
+from untwist.families.affine import LOCATION
+from untwist.families.family import Family
 from untwist.families.location_scale import LocationScale
+from untwist.mechanism import Model
+from untwist.models.conditional import Conditional
 from untwist.models.curve import Curve
 from untwist.models.formula import formula_model
 from untwist.population.settings import Settings
-from untwist.results.fit import Fit
+from untwist.results.regression import Regression
 from untwist.sample import Sample
 from untwist.sample.columns import as_cells, within_limit
+from untwist.sample.outcomes import as_outcomes
 from untwist.sample.sample import ColumnLike
 
-REGRESSION_FAMILIES = [
-    name
-    for name, family in FAMILIES.items()
-    if isinstance(family, LocationScale) and family.standard.log_concave and not family.forms
-]
+REGRESSION_FAMILIES = [name for name, family in FAMILIES.items() if isinstance(family, Family) and family.linked()]
 
 
 class ColumnsByName(Protocol):
@@ -50,12 +52,17 @@ def regress(
     left_censored: ColumnLike | None = None,
     counts: ColumnLike | None = None,
     entry: ColumnLike | None = None,
+    trials: str | ArrayLike | None = None,
+    exposure: str | ArrayLike | None = None,
+    weights: str | ArrayLike | None = None,
+    varying: Mapping[str, str] | None = None,
+    success: object = None,
     known: Mapping[str, float] | None = None,
     method: str = "auto",
     n_draws: int = 9999,
     rng: int | np.random.Generator | None = 0,
     executor: Executor | None = None,
-) -> Fit:
+) -> Regression:
     """Find the population of regression functions that could have produced the data.
 
     Parameters
@@ -66,8 +73,9 @@ def regress(
     table
         For a formula: a dict of columns, or a pandas or polars data frame.
     family
-        The law of the noise. For weibull, lognormal, loglogistic and exponential, a formula gives the logarithm of
-        the scale, and a function gives the scale itself.
+        The law of the response. A formula gives the location of normal, logistic, gumbel and gev; the logarithm of
+        the scale of weibull, lognormal, loglogistic, exponential and gpd; the logarithm of the mean of gamma, poisson
+        and negativebinomial; and the log odds of bernoulli and binomial. A function gives the location or the scale.
     x, y, start
         For a function: the covariate (or a row of them for each value), the response, and rough coefficients.
         `y` may be a `Sample`, and may stand in for the left side of a formula, which can then only name it.
@@ -75,13 +83,19 @@ def regress(
         For a function: the open range of any coefficient, as in ``{"half": (0, inf)}``.
     right_censored, left_censored, counts, entry
         As in `Sample`.
-    known, method, n_draws, rng, executor
+    trials, exposure, weights
+        For each row, as a column's name or as numbers: the trials of a binomial, the exposure of a count, or a weight
+        to which the variance is inversely proportional. `Fit.at` takes them by name too, and otherwise takes 1.
+    varying
+        Formulas for other parameters, as in ``{"sigma": "~ group"}``. They give the logarithm of a positive one, and
+        their coefficients have names such as "sigma_Intercept".
+    success, known, method, n_draws, rng, executor
         As in `infer`.
 
     Returns
     -------
-    Fit
-        `Fit.at` gives the response at any covariates.
+    Regression
+        A `Fit`, whose `at` gives the response at any covariates.
 
     Examples
     --------
@@ -90,36 +104,78 @@ def regress(
     >>> [round(end, 2) for end in fit["x"].interval()]
     [1.8, 2.18]
     """
-    noise, settings = resolve(family), Settings.checked(n_draws, rng, executor)
-    if noise.name not in REGRESSION_FAMILIES or not isinstance(noise, LocationScale):
-        raise DataError(f"family is {noise.name!r}. For a regression, choose one of: {', '.join(REGRESSION_FAMILIES)}.")
+    settings, family_of = Settings.checked(n_draws, rng, executor), _family(family)
+    law = family_of.linked() or family_of
     if isinstance(y, Sample) and any(each is not None for each in (right_censored, left_censored, counts, entry)):
         raise DataError("y is a Sample, which holds its own censoring and counts. Pass them in one place.")
+    sizes = {"trials": trials, "exposure": exposure, "weights": weights}
 
     def as_sample(values: Any) -> Sample:
         if isinstance(values, Sample):
-            return values
-        values, rows = within_limit(values, "y"), line_numbers(table)
-        same_rows = rows is not None and as_cells(values, "y").shape[:1] == rows.shape
-        return Sample(values, right_censored, left_censored, counts, entry, rows=rows if same_rows else None)
+            return _not_logistic(values, law.name)
+        values, rows, word = within_limit(values, "y"), line_numbers(table), ""
+        rows = rows if rows is not None and as_cells(values, "y").shape[:1] == rows.shape else None
+        if law.size == "trials" or success is not None:
+            values, word = as_outcomes(values, success, rows)
+        sample = Sample(values, right_censored, left_censored, counts, entry, rows=rows).revised(success=word)
+        return _not_logistic(sample, law.name)
 
+    built: Model
     if isinstance(model, str) and table is not None and x is None and start is None and bounds is None:
-        sample = as_sample(read_response(model, table) if y is None else y)
-        formula = Formula(model, table, sample)
-        if y is not None:
+        sample = as_sample(read_response(model, table, words=law.size == "trials") if y is None else y)
+        formula, others = Formula(model, table, sample), _varying(law, varying, table, sample)
+        if y is not None and not sample.success:
             check_response(model, table, sample)
-        built, covariates = formula_model(noise, formula), formula.covariates if formula.variables else None
+        built = formula_model(family_of, formula, others, _size(law, sizes, table, sample))
     elif callable(model) and table is None and not (x is None or y is None or start is None):
+        if varying or not isinstance(family_of, LocationScale) or LOCATION not in law.parameters:
+            raise DataError("A function takes a family with a location and one spread, such as normal. Use a formula.")
         sample = as_sample(y)
         if isinstance(start, Mapping) and isinstance(known, Mapping):  # a known coefficient needs no start
-            start = {
-                **start,
-                **{name: value for name, value in known.items() if name not in noise.located("").parameters},
-            }
-        built = curve = Curve(noise, model, x, start, {} if bounds is None else bounds, sample)
-        covariates = curve.x.rows[sample.kept]
+            start = {**start, **{name: value for name, value in known.items() if name not in law.parameters}}
+        size = _size(law, sizes, table, sample)
+        built = Curve(family_of, model, x, start, {} if bounds is None else bounds, sample, size)
     else:
         raise DataError(
             "Pass either a formula and a table, as in regress('y ~ x', table), or a function with x=, y= and start=."
         )
-    return Fit.of(built.given(known), sample.revised(covariates=covariates), settings, method)
+    covariates = built.encoder.covariates if isinstance(built, Conditional) else None
+    return Regression.of(built.given(known), sample.revised(covariates=covariates), settings, method)
+
+
+def _family(name: str) -> Family:
+    binomial = str(name).strip().lower() == "binomial"
+    family = resolve(name, {"trials": 1} if binomial else None)
+    if family.name not in REGRESSION_FAMILIES or not isinstance(family, Family):
+        raise DataError(
+            f"family is {family.name!r}. For a regression, choose one of: {', '.join(REGRESSION_FAMILIES)}."
+        )
+    return family
+
+
+def _not_logistic(sample: Sample, family: str) -> Sample:
+    if family == "logistic" and np.isin(sample.low, (0, 1)).all():
+        raise DataError(
+            "The response is 0 or 1, and family 'logistic' is for continuous values with logistic noise. For logistic "
+            "regression, use family 'bernoulli'."
+        )
+    return sample
+
+
+def _size(law: Family, sizes: Mapping[str, Any], table: Any, sample: Sample) -> Size | None:
+    for kind in (kind for kind, column in sizes.items() if column is not None and kind != law.size):
+        raise DataError(f"{law.name} takes no {kind}. Leave it out{f', or give {law.size}' * bool(law.size)}.")
+    if (column := sizes.get(law.size)) is None:
+        return None
+    name = column if isinstance(column, str) else None
+    return Size(law.size, look_up(table, name) if name else column, name, sample)
+
+
+def _varying(law: Family, varying: Any, table: Any, sample: Sample) -> dict[str, Formula]:
+    others, varying = list(law.parameters)[1:], {} if varying is None else varying
+    if not isinstance(varying, Mapping) or not all(key in others and isinstance(x, str) for key, x in varying.items()):
+        remedy = f"Give a formula for any of {', '.join(others)}, as in {{'{others[0]}': '~ x'}}." if others else ""
+        raise DataError(f"varying is {varying!r}. {remedy or f'{law.name} has no other parameter: leave it out.'}")
+    if any(parse(text).response for text in varying.values()):
+        raise DataError(f"varying is {varying!r}. Leave out the left side of each formula, as in '~ x'.")
+    return {name: Formula(varying[name], table, sample) for name in others if name in varying}

@@ -27,8 +27,6 @@ class Coordinates:
     def at(self, values: Mapping[str, Any]) -> Array:
         """Points with their coordinates on a last axis."""
         width = self.rows.shape[1]
-        if set(values) != {"x"}:
-            raise DataError(f"at() needs x, as numbers with {width} to a point, as in at(x=grid).")
         column_names(values["x"], self.columns)
         cells = as_array(values["x"], "x", MAX_ROWS)
         if width > 1 and cells.shape[-1:] != (width,):

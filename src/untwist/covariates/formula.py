@@ -31,8 +31,8 @@ class Formula:
     ----------
     names, covariates
         The columns of the model matrix, and its rows.
-    axis
-        The name and values of the only covariate, if a curve can be drawn against it.
+    values
+        Each variable, with its fitted values if a curve can be drawn along it.
     """
 
     @quiet
@@ -54,25 +54,20 @@ class Formula:
             raise DataError(f"In {text[:80]!r}, / nests terms in a category, but has none. For a ratio, write I(x/z).")
         self.factors = list(factors.values())
         self.blocks = list(_blocks([[factors[each] for each in term] for term in parsed.terms], text))
-        check_count(sum(math.prod(len(f.suffixes(block[f])) for f in block) for block in self.blocks), text)
+        check_count(sum(map(_width, self.blocks)), text)
 
         self.names, self._typed = self._names(typed=False), self._names(typed=True)
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
             raise DataError(f"{count} coefficients of {text[:80]!r} would be called {name!r}. Rename a column.")
         self.covariates = self._matrix({factor: factor.fitted for factor in self.factors}, len(rows), rows)
-        self.axis = self._axis(columns)
+        self.values = {name: self._along(name, columns[name]) for name in self.variables}
 
     @quiet
     def encode(self, given: Mapping[str, Any]) -> Array:
         """Rows of the model matrix, on a last axis, at values of the variables that broadcast."""
         values = {name: as_array(value, name) for name, value in given.items()}
         shared_index(**given)
-        if values.keys() != self.variables.keys():
-            raise DataError(
-                f"at() needs a value for each of {', '.join(self.variables) or 'nothing'}, but got "
-                f"{', '.join(values) or 'none'}."
-            )
         shape = common_shape(values)
         columns = {
             name: variable.series(np.broadcast_to(values[name], shape).ravel(), None)
@@ -88,6 +83,17 @@ class Formula:
         spellings = zip(self.names, self._typed, strict=True)
         found = [name for name, alias in spellings if _gist(typed) in (_gist(name), _gist(alias))]
         return found[0] if len(found) == 1 else typed
+
+    def term(self, typed: str) -> list[str]:
+        """The columns of every product that has these factors, each typed as it is or as its variable."""
+
+        def among(wanted: str, block: Block) -> bool:
+            spellings = (x for each in block for x in (each.name, each.expression.typed, *each.expression.variables))
+            return any(_gist(each) == [wanted] for each in spellings)
+
+        owners = [block for block in self.blocks for _ in range(_width(block))]
+        pairs = zip(self.names, owners, strict=True)
+        return [name for name, block in pairs if all(among(wanted, block) for wanted in _gist(typed))]
 
     def _names(self, typed: bool) -> list[str]:
         names = []
@@ -109,11 +115,14 @@ class Formula:
         refuse_rows(bad, rows, lambda i: f"{self.names[bad[i].argmax()]!r} is too large. Use larger units.")
         return matrix
 
-    def _axis(self, columns: Mapping[str, Any]) -> tuple[str, Array] | None:
-        if len(columns) != 1 or not all(factor.levels is None and factor.rowwise for factor in self.factors):
-            return None
-        (only,) = self.variables.values()
-        return (only.name, columns[only.name].to_numpy()) if only.levels is None and not only.is_flag else None
+    def _along(self, name: str, column: Any) -> Array | None:
+        variable, factors = self.variables[name], [each for each in self.factors if name in each.expression.variables]
+        smooth = all(factor.levels is None and factor.rowwise for factor in factors)
+        return column.to_numpy() if smooth and variable.levels is None and not variable.is_flag else None
+
+
+def _width(block: Block) -> int:
+    return math.prod(len(factor.suffixes(reduced)) for factor, reduced in block.items())
 
 
 def _blocks(terms: Sequence[Sequence[Factor]], text: str) -> Iterator[Block]:

@@ -13,6 +13,7 @@ from untwist.covariates.terms import check_count
 from untwist.errors import require
 
 _BORROWED = ("I", "center", "scale", "standardize", "contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
+ABSOLUTE_ZERO, _KELVINS_AN_EV = -273.15, 11604.51812
 _BASES = ("poly", "bs", "cr", "cs", "cc")
 
 
@@ -25,6 +26,11 @@ class C:
     levels: Any = None
 
 
+def arrhenius(celsius: Any) -> Any:
+    """1/kT in reciprocal electron-volts, so that its coefficient is the activation energy."""
+    return _KELVINS_AN_EV / (celsius - ABSOLUTE_ZERO) / (celsius > ABSOLUTE_ZERO)
+
+
 @cache
 def functions() -> dict[str, Any]:
     transforms = require("formulaic.transforms", "formula").TRANSFORMS
@@ -35,6 +41,7 @@ def functions() -> dict[str, Any]:
         **{name: _bounded(name, transforms[name]) for name in _BASES},
         "np": np,
         "C": C,
+        "arrhenius": arrhenius,
     }
 
 

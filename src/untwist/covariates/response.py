@@ -18,13 +18,15 @@ SAME = 1e-6  # one column, held once in single precision and once in double
 
 
 @quiet
-def read_response(text: str, table: Any) -> Any:
-    """A value for each row, with the table's pandas index if it has one."""
+def read_response(text: str, table: Any, words: bool = False) -> Any:
+    """A value for each row, with the table's pandas index if it has one. A plain column may be of `words`."""
     left, rows = parse(text).response, line_numbers(table)
     if left is None:
         raise DataError("There is no response. Put it on the left of the formula, as in 'y ~ x', or pass y=.")
     given, cells, index = read_columns(table, left.variables)
     variables = [Variable(name, given[name], cells[name]) for name in given]
+    if words and left.is_column and variables[0].levels is not None:
+        return given[variables[0].name]
     factor = None
     if not left.is_column or variables[0].levels is None:
         factor = Factor(left, {each.name: each.series(cells[each.name], rows) for each in variables}, rows)

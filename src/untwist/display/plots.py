@@ -126,7 +126,7 @@ def _regression(fit: Fit, model: Linked, *, level: float = 0.95, ax: Any = None)
 
 def _classifier(fit: ClassifierFit, *, level: float = 0.9, ax: Any = None) -> Any:
     """The lower and upper surfaces, over one coordinate or two."""
-    points, labels = fit.model.encoder.points.rows, fit.sample.low
+    points, labels = fit.model.points.rows, fit.sample.low
     if points.shape[1] > 2:
         raise DataError(
             f"A plot shows one or two coordinates, not {points.shape[1]}. Plot fit.probability along a line."

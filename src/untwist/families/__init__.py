@@ -16,6 +16,7 @@ from untwist.families.gamma import Gamma
 from untwist.families.gumbel import Gumbel
 from untwist.families.logistic import Logistic, Loglogistic
 from untwist.families.lognormal import Lognormal
+from untwist.families.negative_binomial import NegativeBinomial
 from untwist.families.nonparametric import Nonparametric
 from untwist.families.normal import Normal
 from untwist.families.pareto import Pareto
@@ -41,6 +42,7 @@ FAMILIES: dict[str, Model] = {
         Bernoulli(),
         Binomial(),
         Poisson(),
+        NegativeBinomial(),
         Geometric(),
         Nonparametric(),
     )

@@ -21,6 +21,8 @@ from untwist.population.laws import Map
 from untwist.sample import Sample
 from untwist.sample.batch import Batch
 
+LOCATION = "location"
+
 
 class Role(NamedTuple):
     """The parameter that plays the location or the scale, with the maps to that role and back."""
@@ -32,7 +34,7 @@ class Role(NamedTuple):
 
 class Affine(Family):
     standard: Standard
-    logged = False
+    logged, size = False, "weights"
     location: Role | None = None  # None is 0
     scale: Role | None = None  # None is 1
     form_window = (-np.inf, np.inf)  # of the form's free coordinate: beyond it the law no longer changes
@@ -146,6 +148,24 @@ class Affine(Family):
             key: span for key, span in self.parameters.items() if key != self.location.name
         }
         return other
+
+    def linked(self) -> Family | None:
+        return self.located(LOCATION) if self.regular or self.forms else None  # an edge has no smooth likelihood
+
+    def sized(self, theta: Parameters, size: Array) -> Parameters:
+        assert self.scale is not None
+        return theta | {self.scale.name: self.scale.from_role(self.place(theta)[1] / np.sqrt(size))}
+
+    def responses(self, sample: Sample, sizes: Array) -> Array:
+        return self.middles(sample)
+
+    def guess(self, spread: float) -> Parameters:
+        form = self.standard.guess(spread)
+        width = np.ptp(self.standard.quantile(np.array([0.16, 0.84]), form)) / 2
+        return form | ({self.scale.name: self.scale.from_role(spread / width)} if self.scale else {})
+
+    def unit(self, theta: Parameters) -> Numbers:
+        return self.place(theta)[1] if self.location else 1.0
 
     def chart(self, sample: Sample) -> Chart:
         return affine_chart.chart(self, sample)

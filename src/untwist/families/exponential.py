@@ -30,7 +30,7 @@ class Exponential(Weibull):
     formula = "F(x) = 1 − exp(−rate·x)"
     headline = ("mean", "B10")
     parameters = {"rate": POSITIVE}
-    standard = LogExponential()
+    standard, size = LogExponential(), ""
     location, scale = Role("rate", _location, _rate), None
 
     def mle(self, sample: Sample) -> dict[str, float] | None:

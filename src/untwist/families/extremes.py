@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
@@ -11,6 +13,7 @@ from untwist.families.pareto import StandardExponential
 from untwist.families.standard import Standard
 from untwist.mechanism import POSITIVE, REAL, Range
 from untwist.numerics.roots import rising_root
+from untwist.sample import Sample
 
 _WIDEST = 20.0  # a shape beyond this overflows, and is reported as infinite
 _MOST_POWER = 3.0  # beyond this, rounding and ties would decide the statistics
@@ -142,4 +145,13 @@ class Gpd(Extreme):
     parameters = {"shape": REAL, "scale": POSITIVE}
     standard = BoxCoxExponential()
     support, includes_ends = POSITIVE, True
-    scale = Role("scale")
+    scale, size, ratio = Role("scale"), "", "ratio of scales"
+
+    def linked(self) -> Gpd:
+        other = copy.copy(self)
+        other.parameters = {"scale": POSITIVE, "shape": REAL}
+        return other
+
+    def responses(self, sample: Sample, sizes: Array) -> Array:
+        """An excess may be 0, and the logarithm of an exponential lies below that of its scale."""
+        return np.log((y := self.middles(sample)) + np.median(y[y > 0]) / 2)

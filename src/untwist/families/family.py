@@ -17,6 +17,10 @@ class Family(Mechanism):
     regular = True  # the support doesn't move with the free parameters
     includes_ends = False  # a value may lie on an end of the support
 
+    size = ""  # what users call the number that is known of each row in a regression, if there is one
+    ratio = ""  # and the exponential of a coefficient
+    canonical = False  # the predictor of its regression is its canonical parameter
+
     def __init__(self) -> None:
         """A family states its parts as class attributes and methods."""
 
@@ -31,6 +35,34 @@ class Family(Mechanism):
 
     def explain(self, noise: Array, theta: Parameters) -> Array:
         return self.quantile(noise, theta)
+
+    def linked(self) -> Family | None:
+        """The same family with first the parameter that a formula gives, if it can have covariates."""
+        return None
+
+    def sized(self, theta: Parameters, size: Array) -> Parameters:
+        """The parameters of rows with these trials, exposures or weights."""
+        raise NotImplementedError
+
+    def up_to(self, size: float) -> Family:
+        """With the support that rows of at most this size have."""
+        return self
+
+    def responses(self, sample: Sample, sizes: Array) -> Array:
+        """What each row suggests for the first parameter, on its unconstrained scale."""
+        raise NotImplementedError
+
+    def guess(self, spread: float) -> Parameters:
+        """Rough values of the other parameters, where those responses have this spread."""
+        return {}
+
+    def unit(self, theta: Parameters) -> Numbers:
+        """A change in the first parameter, on its unconstrained scale, that moves the law by about its own width."""
+        return 1.0
+
+    def log_prior(self, theta: Parameters) -> Array:
+        """Of a regression's structural population, on the unconstrained scales."""
+        return 0 * next(iter(theta.values()))
 
     def chart(self, sample: Sample) -> Chart:
         return Chart(self.theta, np.zeros(len(self.free)), np.eye(len(self.free)) / np.sqrt(sample.n))

@@ -90,6 +90,9 @@ class Gamma(LocationScale):
     def std(self, theta: Parameters) -> Array:
         return np.sqrt(theta["shape"]) * theta["scale"]
 
+    def linked(self) -> GammaByMean:
+        return GammaByMean()
+
     def monotone(self, target: Target) -> bool:
         return len(self.free) == 1 and target.form is not Form.FUNCTION  # each parameter orders the likelihood ratio
 
@@ -124,6 +127,27 @@ class Gamma(LocationScale):
             scale_given,
             APPROXIMATE,
         )
+
+
+class GammaByMean(Gamma):
+    """As in a generalised linear model, where a row's weight multiplies its shape."""
+
+    parameters, ratio = {"mean": POSITIVE, "shape": POSITIVE}, "ratio of means"
+
+    def place(self, theta: Parameters) -> tuple[Array, Array]:
+        return np.log(theta["mean"] / theta["shape"]), np.array(1.0)
+
+    def mean(self, theta: Parameters) -> Array:
+        return theta["mean"]
+
+    def std(self, theta: Parameters) -> Array:
+        return theta["mean"] / np.sqrt(theta["shape"])
+
+    def sized(self, theta: Parameters, size: Array) -> Parameters:
+        return theta | {"shape": theta["shape"] * size}
+
+    def unit(self, theta: Parameters) -> Numbers:
+        return theta["shape"] ** -0.5
 
 
 def shape_law(n: int, w: float) -> Law:

@@ -51,5 +51,5 @@ class Loglogistic(LocationScale):
     headline = ("B10", "median")
     parameters = {"shape": POSITIVE, "scale": POSITIVE}
     standard = StandardLogistic()
-    support, logged = POSITIVE, True
+    support, logged, ratio = POSITIVE, True, "time ratio"
     location, scale = Role("scale", np.log, np.exp), Role("shape", np.reciprocal, np.reciprocal)

@@ -66,7 +66,7 @@ class Weibull(LocationScale):
     headline: tuple[str, ...] = ("B10", "median", "mean")
     parameters = {"shape": POSITIVE, "scale": POSITIVE}
     standard = SmallestExtreme()
-    support, logged = POSITIVE, True
+    support, logged, ratio = POSITIVE, True, "time ratio"
     location: Role | None = Role("scale", np.log, np.exp)
     scale: Role | None = Role("shape", np.reciprocal, np.reciprocal)
 

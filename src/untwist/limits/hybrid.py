@@ -40,7 +40,8 @@ def calibration(
     size = min(max(settings.n_draws // _DRAWS_A_SAMPLE, _LEAST_SAMPLES), _MOST_SAMPLES)
     distances = np.where(np.abs(roots) < _LEAST_ROOT, np.inf, np.abs(scores - _ANCHORS[:, None]))
     anchors = distances.argmin(axis=1)
-    if not np.diff(scores[anchors]) > 1:  # the profile levels off too soon
+    # Counts tie, and the chance of a tie belongs to neither tail. Or the profile levels off too soon.
+    if likelihood.discrete or not np.diff(scores[anchors]) > 1:
         return None
     shares = []
     for side, i in enumerate(anchors.tolist()):

@@ -18,6 +18,7 @@ from untwist.errors import DataError
 from untwist.limits.adjustment import MODIFIED_ROOT, normal_scores
 from untwist.limits.hybrid import HYBRID, Calibration, calibration
 from untwist.limits.profile import Signed, has_kink, strays, whole_profile, within
+from untwist.limits.separation import SEPARATION, separation_scores
 from untwist.limits.traces import USUAL, Traces, leaps
 from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Target
@@ -25,6 +26,7 @@ from untwist.numerics.continuation import Ending
 from untwist.population.base import Population
 from untwist.population.laws import Law, tabulated
 from untwist.population.marginal import APPROXIMATE, Marginal
+from untwist.population.settings import Settings
 
 _RADII = np.array([0.3, 0.9, 1.5, 2.1, 2.7, 3.4, 4.2, 5.2, 6.4])  # close enough for cubics to give four digits
 _NEAR = 3.5  # the contours within this serve the usual levels
@@ -61,18 +63,41 @@ def modified_root(population: Population, target: Target) -> list[Marginal | Non
     likelihood, count = population.likelihood, len(target.points)
     if likelihood is None or not likelihood.has_profile:
         return [None] * count
-    laws, radii = [], _near_radii(likelihood)
-    for index, leapt in enumerate(_leapt(likelihood, target) if can_leap(likelihood, target) else [None] * count):
-        part = target.part(index)
-        # A kink beside the profile biases it too, and round trips can measure that.
-        kinked = not part.smooth and likelihood.smooth and has_kink(likelihood, part) and population.round_trips
-        near = None if kinked else leapt or _walked(likelihood, part, radii)
-        line = None
-        if near and near.profile and likelihood.smooth and (likelihood.crowded or near.method != MODIFIED_ROOT):
-            line = calibration(likelihood, part, *near.profile, population.settings)
-            near = replace(near.calibrated(line), method=HYBRID) if line else near
-        laws.append(_marginal(likelihood, part, near, line or Calibration()) if near else None)
-    return laws
+    traces = _leapt(likelihood, target) if can_leap(likelihood, target) else [None] * count
+    return [_law(population, likelihood, target.part(index), leapt) for index, leapt in enumerate(traces)]
+
+
+def _law(population: Population, likelihood: Likelihood, target: Target, leapt: Trace | None) -> Marginal | None:
+    if leapt:
+        return _marginal(likelihood, target, leapt, Calibration())
+    if (rest := likelihood.without_runaways(target)) is not None:
+        return _law(population, rest, target, next(_leapt(rest, target)) if can_leap(rest, target) else None)
+    if (near := _walked(likelihood, target, _near_radii(likelihood))) is None:
+        return None
+    # A kink beside the profile biases it too, and round trips can measure that. A pole has opened the limits.
+    suspect = not target.smooth and likelihood.smooth and np.isfinite(near.values).all()
+    if suspect and has_kink(likelihood, target) and population.round_trips:
+        return None
+    line = None
+    if near.escape and likelihood.discrete:
+        near, line = _separated(likelihood, target, near, population.settings)
+    elif near.profile and likelihood.smooth and (likelihood.crowded or near.method != MODIFIED_ROOT):
+        line = calibration(likelihood, target, *near.profile, population.settings)
+        near = replace(near.calibrated(line), method=HYBRID) if line else near
+    return _marginal(likelihood, target, near, line or Calibration())
+
+
+def _separated(
+    likelihood: Likelihood, target: Target, near: Trace, settings: Settings
+) -> tuple[Trace, Calibration | None]:
+    assert near.profile is not None
+    (plain, roots, points), side = near.profile, np.sign(near.escape)
+    if (found := separation_scores(likelihood, target, roots, points, side, settings)) is None:
+        return near, None
+    (own, error), end, scores = found, -int(side < 0), near.scores.copy()
+    start = 2 * (scores[0] == -_BEYOND)  # a side that ends has two more
+    scores[start : start + len(own)] = own
+    return replace(near, scores=scores, method=SEPARATION), Calibration(own[end] - plain[end], error=error)
 
 
 def can_leap(likelihood: Likelihood, target: Target) -> bool:
@@ -89,6 +114,8 @@ def values_at(likelihood: Likelihood, target: Target, scores: Array) -> Array:
 
 
 def _near_radii(likelihood: Likelihood) -> Array:
+    if likelihood.discrete and not likelihood.smooth:  # the more ways to be separated, the further it has to fall
+        return np.array([_NEAR + np.sqrt(2 * likelihood.peak.points.shape[1])])
     return _FEW_RADII if likelihood.large else _RADII[_RADII < _NEAR]
 
 

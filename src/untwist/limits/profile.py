@@ -10,7 +10,7 @@ import numpy as np
 from untwist.arrays import Array, Numbers
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
 from untwist.mechanism.target import Target
-from untwist.numerics.continuation import Ending, Profile, follow_profile
+from untwist.numerics.continuation import Ending, Profile, follow_profile, is_flat
 from untwist.numerics.contour import maximise_on_contour
 from untwist.numerics.matrices import largest
 from untwist.numerics.polynomials import cubic
@@ -18,6 +18,7 @@ from untwist.numerics.surface import Derivatives, Surface, around
 from untwist.population.confidence_set import extremes
 
 _FEW_DIMENSIONS = 8
+_FLOATS = 1e300
 _JUMP = 30  # times its neighbours, which a smooth function's third difference never is
 
 
@@ -62,7 +63,17 @@ class Signed(Surface):
         chosen = Signed.one_sample(likelihood, self.target, self.signs[which], self.parts[which])
         bases, ends = np.repeat(peak.bases, len(which), axis=0), int(np.isfinite(self.target.range).sum())
         reach, origin = likelihood.chart.reach, likelihood.chart.start
-        return follow_profile(likelihood, peak.heights[0], chosen, start, bases, radius, reach, origin, ends)
+        paths = follow_profile(likelihood, peak.heights[0], chosen, start, bases, radius, reach, origin, ends)
+        return [_short_of_overflow(likelihood, path) for path in paths]
+
+
+def _short_of_overflow(likelihood: Likelihood, path: Profile) -> Profile:
+    """Where a parameter leaves the range of floats, the likelihood only seems to fall. If it was level, it stays so."""
+    sizes = np.abs(np.hstack(list(likelihood.chart.theta(path.points).values())))
+    beyond = ((sizes > _FLOATS) | ((sizes > 0) & (sizes < 1 / _FLOATS))).any(axis=1)
+    if (last := beyond.argmax()) and is_flat(path.roots[: last + 1], path.values[: last + 1], logarithmic=True):
+        return Profile(path.roots[: last + 1], path.values[: last + 1], path.points[: last + 1], Ending.LEVEL)
+    return path
 
 
 def envelope(likelihood: Likelihood, target: Target, radius: float) -> Array:

@@ -144,8 +144,10 @@ def calibrated(population: Population, target: Target, rules: Sequence[Rule] = R
 
 def marginals(population: Population, target: Target) -> list[Marginal]:
     """The laws from which the target's limits are read. Plain percentiles are the last resort."""
-    laws = enumerate(calibrated(population, target))
-    return [law or population.percentiles(target.part(index)) for index, law in laws]
+    if target.form is Form.PARAMETER and target.name in population.parameter_laws:
+        return population.parameter_laws[target.name]
+    laws = [law or population.percentiles(target.part(i)) for i, law in enumerate(calibrated(population, target))]
+    return population.parameter_laws.setdefault(target.name, laws) if target.form is Form.PARAMETER else laws
 
 
 def reaches_root(population: Population, target: Target) -> bool:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.numerics.matrices import largest
 from untwist.numerics.surface import Peaks, Surface, around, both_ways, newton_maximise, pattern_search
+
+if TYPE_CHECKING:
+    from untwist.mechanism.target import Target
 
 LARGE_SAMPLE = 1000  # informative units, from which large-sample theory is as good as a simulation
 REACH = 100.0  # in a chart's units, which are logarithms or spreads: where it is level this far, a search stops
@@ -45,6 +49,7 @@ class Likelihood(Surface):
     informative: int  # how many units were seen, or placed between two ends
     lesser_peaks: tuple[Array, ...] = ()  # others that a search came upon, whose surroundings limits must take in
     crowded = False  # it has too few units for each parameter to trust r*, and can be simulated instead
+    discrete = False  # its records are counts, so they tie
     searches_widely = False  # for other peaks, which samples that are analysed together would have to do without
 
     def __call__(self, points: Array) -> Array:
@@ -60,12 +65,20 @@ class Likelihood(Surface):
         """That of the exponential family which is tangent to the model at the data, at points of some samples."""
         raise NotImplementedError
 
+    def without_runaways(self, target: Target) -> Likelihood | None:
+        """If the peak is at infinity in directions that don't move the target, the likelihood of the others there."""
+        return None
+
     def simulated(self, point: Array, rng: np.random.Generator, size: int) -> Likelihood | None:
-        """That of many samples like this one, drawn at a point of the chart, with their peaks."""
+        """That of many samples like this one, drawn at a point of the chart or one each, with their peaks."""
         return None
 
     def chance_fall(self, points: Array) -> Array:
         """How much of the fall from the peak is in the probability of a record whose own peak is at infinity."""
+        return np.zeros(len(points))
+
+    def fall_of_the_rest(self, points: Array) -> Array:
+        """Where some rows are certain at the peak, how much of the fall from it is in the others."""
         return np.zeros(len(points))
 
     @cached_property

@@ -35,6 +35,8 @@ class Model:
     headline: tuple[str, ...] = ()  # the quantities that this model's users ask for first
     parameters: dict[str, Range]
     known: Mapping[str, float] = {}
+    takes_summary = False  # a mean, a standard deviation and a size are all that it needs
+    ratios: Mapping[str, str] = {}  # what users call the exponential of some coefficients
     law: Variable  # of one row, with the parameters that `condition` gives
 
     @property
@@ -101,6 +103,13 @@ class Model:
     def remedy(self) -> str:
         """What to do when the data say too little."""
         return "Add observations."
+
+    @property
+    def notes(self) -> list[str]:
+        return []
+
+    def law_at(self, covariates: Array) -> Variable:
+        return self.law
 
     def encode(self, values: Mapping[str, Any]) -> Array:
         """Rows of covariates, on a last axis, from the values that a user names."""

@@ -20,6 +20,7 @@ from untwist.sample.batch import Batch
 from untwist.sample.design import Observed
 
 _LEAST_LOG_CHANCE = np.log(0.45)  # a unit, in a record that is as extreme as can be: two intervals give a half
+_ALL_BUT_CERTAIN = 1e-3  # the chance of any other value, in a row that is separated
 _NARROW = 1e-4  # an interval that holds less of its tail than this loses digits by subtraction, and none as a point
 _LEAST_UNITS = 2.5  # for each parameter. With 2, r* missed 4 to 5% on one side in Weibull regressions, and with 2.5, 3%
 _MOST_SIMULATED = 20  # parameters, beyond which one limit would take minutes
@@ -46,7 +47,7 @@ class Rows:
         theta = self.condition(theta, self.covariates)
         if self.low.ndim == 1:
             return theta
-        return {name: column.reshape(-1, len(self.low), column.shape[-1]) for name, column in theta.items()}
+        return {name: x.reshape(-1, min(len(self.low), len(x)), x.shape[-1]) for name, x in theta.items()}
 
     def terms(self, theta: Parameters) -> Array:
         """The log-likelihood of one unit on each row."""
@@ -99,7 +100,7 @@ def too_few(informative: Numbers, parameters: int) -> Numbers:
 class SampleLikelihood(Likelihood):
     def __init__(self, model: Model, sample: Sample, chart: Chart, regular: bool = True) -> None:
         self.model, self.sample, self.chart, self.regular = model, sample, chart, regular
-        self.informative = sample.count(sample.observed | sample.interval_censored)
+        self.informative, self.discrete = sample.count(sample.observed | sample.interval_censored), model.law.discrete
         self.groups = list(self._grouped(Batch.of(sample) if sample.gauge is None else Batch.of(sample).packed()))
 
     def of_batch(self, batch: Batch) -> Self:
@@ -111,8 +112,10 @@ class SampleLikelihood(Likelihood):
     def with_peaks(self, batch: Batch) -> Self:
         """The same, with each sample's own chart if the model has one, and the peak of each that has a rounded one."""
         other, chart = self.of_batch(batch), self.model.charts(batch)
-        near = self.peak.of(np.zeros(len(batch), int))
-        start, basis = (near.points, near.bases) if chart is None else (chart.start, chart.basis)
+        near = (self.peak.points, self.peak.bases) if self.smooth else (self.chart.start[None], self.chart.basis[None])
+        start, basis = (
+            (each.repeat(len(batch), axis=0) for each in near) if chart is None else (chart.start, chart.basis)
+        )
         other.chart = chart or self.chart
         other.peak = other.smooth_peak = other.rounded_peaks(start, basis, _STEPS_TOGETHER)
         return other
@@ -120,19 +123,17 @@ class SampleLikelihood(Likelihood):
     def simulated(self, point: Array, rng: np.random.Generator, size: int) -> Likelihood | None:
         if not self._can_simulate:
             return None
-        source = Source(self.model, self.chart.theta(point[None]), self.sample.covariates)
+        source = Source(self.model, self.chart.theta(np.atleast_2d(point)), self.sample.covariates)
         return self.with_peaks(Observed(self.sample).batch(source, rng, size))
 
     @property
     def crowded(self) -> bool:  # type: ignore[override]
-        return bool(too_few(self.informative, len(self.model.free))) and self._can_simulate
+        return bool(too_few(self.informative, len(self.model.free))) and self._can_simulate and not self.discrete
 
     @property
     def _can_simulate(self) -> bool:
-        """Records that take few values tie, and the chance of a tie belongs to neither tail."""
         small = Observed(self.sample).rows <= LARGE_SAMPLE and len(self.model.free) <= _MOST_SIMULATED
-        continuous = self.sample.observed.any() and not self.model.law.discrete
-        return bool(small and continuous and self.regular and not self.searches_widely)
+        return bool(small and self.sample.observed.any() and self.regular and not self.searches_widely)
 
     def values(self, points: Array, which: Array) -> Array:
         def block(part: Array, samples: Array) -> Array:
@@ -167,12 +168,20 @@ class SampleLikelihood(Likelihood):
 
     def chance_fall(self, points: Array) -> Array:
         sample = self.sample
-        has_density = sample.observed.any() and not self.model.law.discrete
+        has_density = sample.observed.any() and (self.model.law.dispersed or not self.discrete)
         # Intervals that each keep a small chance, as on the ridge of a curve, are all but points.
         narrow = sample.interval_censored.any() and self.peak.heights[0] < sample.n * _LEAST_LOG_CHANCE
         if self.smooth or has_density or narrow:
             return super().chance_fall(points)
         return np.maximum(self.peak.heights[0] - self(points), 0)
+
+    def fall_of_the_rest(self, points: Array) -> Array:
+        uncertain = [group.terms(self.chart.theta(self.peak.points)) < -_ALL_BUT_CERTAIN for group in self.groups]
+        if all(each.all() for each in uncertain):
+            return super().fall_of_the_rest(points)
+        weights = [(each * group.counts)[..., None] for each, group in zip(uncertain, self.groups, strict=True)]
+        heights = self.weighted(self.groups, weights, np.vstack([self.peak.points, points])[None], np.zeros(1, int))
+        return heights[0, 0, 0] - heights[0, 1:, 0]
 
     @cached_property
     def canonical_parameter(self) -> Callable[[Array, Array], Array]:

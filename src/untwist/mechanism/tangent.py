@@ -34,8 +34,9 @@ _MOVING_ENDS = {
 def canonical_parameter(likelihood: SampleLikelihood) -> Callable[[Array, Array], Array]:
     """The slope of the log-likelihood along the moves that the values make with the parameters, at fixed noise.
 
-    A time set by the clock doesn't move, so there each row's log-likelihood is weighted by its score, unless the
-    rows are too few for their scores to vary. Among many samples, such a one gets NaN, to be analysed alone.
+    A time set by the clock doesn't move, nor does a count with its dispersion, so there each row's
+    log-likelihood is weighted by its score, unless the rows are too few for their scores to vary. Among many samples,
+    such a one gets NaN, to be analysed alone.
     """
     peak, groups = likelihood.peak, likelihood.groups
     (count, size), step = peak.points.shape, safe_step(peak.points, peak.bases, peak.heights)
@@ -45,7 +46,7 @@ def canonical_parameter(likelihood: SampleLikelihood) -> Callable[[Array, Array]
     def slopes(function: Callable[[Parameters], Array]) -> Array:
         return np.subtract(*function(beside).reshape(2, size, count, -1)) / (2 * step[:, None])
 
-    if likelihood.sample.design == CENSORED:
+    if likelihood.sample.design == CENSORED or likelihood.model.law.dispersed:
         scores = [group.used(slopes(group.terms)).swapaxes(0, 1) for group in groups]
         weights = [score.swapaxes(1, 2) * group.counts[..., None] for score, group in zip(scores, groups, strict=True)]
         variance = np.nan_to_num(sum(score @ weight for score, weight in zip(scores, weights, strict=True)))
@@ -64,7 +65,7 @@ def _moves(group: Rows, centre: Parameters, slopes: Slopes) -> Iterator[tuple[st
     """For each end of the rows: a value to each side of it, and how it moves. A count moves as its mean does."""
     law, support = group.law, group.law.support
     if law.discrete:
-        below = np.minimum(group.low, support.high - 1)
+        below = np.maximum(group.low - 1, support.low)
         yield "low", below, below + 1, slopes(lambda theta: law.mean(group.given(theta)))
         return
     for end in _MOVING_ENDS[group.kind]:

@@ -18,6 +18,7 @@ class Variable:
 
     support = REAL
     discrete = False
+    dispersed = False  # of counts: they have a spread apart from their mean
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
         raise NotImplementedError
@@ -47,6 +48,9 @@ class Variable:
 
     def mean(self, theta: Parameters) -> Array:
         return _expectation(self._smooth_quantiles(theta))
+
+    def unconstrained_mean(self, theta: Parameters) -> Array:
+        return self.support.to_unconstrained(self.mean(theta))
 
     def std(self, theta: Parameters) -> Array:
         values = self._smooth_quantiles(theta)

@@ -6,7 +6,7 @@ is the condition for a minimum of Σ max(0, −mᵢ − zᵢ): a support vector 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,24 +14,21 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit
 
-from untwist.arrays import Array, Numbers, Parameters
+from untwist.arrays import Array, Parameters
 from untwist.covariates.coordinates import Coordinates
+from untwist.covariates.stacked import Stacked
 from untwist.errors import DataError, call_user
-from untwist.families.affine import Affine, Role
-from untwist.families.logistic import StandardLogistic
-from untwist.mechanism import REAL, UNIT
+from untwist.families.discrete import Bernoulli
 from untwist.mechanism.likelihood import LARGE_SAMPLE
 from untwist.mechanism.target import Target
-from untwist.mechanism.variable import Variable
-from untwist.models.line import Line
-from untwist.models.linked import LOCATION, LinkedLikelihood
+from untwist.models.distributional import Distributional
+from untwist.models.predictors import PredictorLikelihood
 from untwist.numerics.surface import Derivatives, Surface, newton_maximise
 from untwist.population.base import Contour, Population
 from untwist.population.equations import block_sizes
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
 from untwist.sample import Sample
-from untwist.sample.batch import Batch
 from untwist.sample.columns import refuse_rows
 
 MOST_FEATURES = 30
@@ -39,43 +36,14 @@ _SOFTNESS = (1.0, 0.25, 0.06)  # of the hinge's corner, sharpened in stages unti
 _RIDGE = 1e-3  # where many weights explain every label, it takes the smallest
 
 
-class Label(Affine):
-    """1 if twice the location, plus logistic noise, is positive."""
-
-    name, discrete, includes_ends, support = "label", True, True, UNIT
-    parameters, standard, location = {LOCATION: REAL}, StandardLogistic(), Role(LOCATION)
-    log_hazard = Variable.log_hazard
-
-    def quantile(self, p: Numbers, theta: Parameters) -> Array:
-        return (p > expit(-2 * theta[LOCATION])) * 1.0
-
-    def logpdf(self, x: Numbers, theta: Parameters) -> Array:
-        return np.where((x == 0) | (x == 1), log_expit((4 * x - 2) * theta[LOCATION]), -np.inf)
-
-    def logcdf(self, x: Numbers, theta: Parameters) -> Array:
-        return np.where(x < 0, -np.inf, np.where(x < 1, self.logpdf(0, theta), 0))
-
-    def logsf(self, x: Numbers, theta: Parameters) -> Array:
-        return np.where(x < 0, 0, np.where(x < 1, self.logpdf(1, theta), -np.inf))
-
-    def mean(self, theta: Parameters) -> Array:
-        return expit(2 * theta[LOCATION])
-
-    def std(self, theta: Parameters) -> Array:
-        return 0.5 / np.cosh(theta[LOCATION])
-
-    def middles(self, sample: Sample | Batch) -> Array:
-        return 2 * sample.low - 1
-
-
 class Features:
-    """A constant, and the features of each point."""
+    """A constant, and the features of each point, all doubled, since (1 + tanh u)/2 has the log odds 2u."""
 
-    axis: tuple[str, Array] | None = None
-
-    def __init__(self, points: Any, function: Callable[[Array], Array], event: str) -> None:
-        self.function, self.description = function, f"P({event} | x) = (1 + tanh(b + w′φ(x)))/2"
+    def __init__(self, points: Any, function: Callable[[Array], Array]) -> None:
+        self.function = function
         self.points = Coordinates(points, "a coordinate", self.of, "features")
+        self.covariates, rows = self.of(self.points.rows), self.points.rows
+        self.values = {"x": rows[:, 0] if rows.shape[1] == 1 else None}
 
     def encode(self, given: Mapping[str, Any]) -> Array:
         points = self.points.at(given)
@@ -91,26 +59,34 @@ class Features:
         refuse_rows(
             ~np.isfinite(values), None, lambda _: "a feature is missing or infinite. Fill it in or remove the row."
         )
-        return np.column_stack([np.ones(len(points)), values])
+        return 2 * np.column_stack([np.ones(len(points)), values])
 
 
-class Classifier(Line):
-    encoder: Features
+class Classifier(Distributional):
+    """A logistic regression in the article's form. Weights without `names` are w1, w2 and so on."""
 
-    def __init__(self, points: Any, features: Callable[[Array], Array], positive: object) -> None:
-        encoder = Features(points, features, f"label = {positive}")
-        self.covariates = encoder.of(encoder.points.rows)
-        names = ["b", *(f"w{i}" for i in range(1, self.covariates.shape[1]))]
-        super().__init__(Label(), dict.fromkeys(names, REAL), encoder)
+    def __init__(self, features: Features, names: Sequence[str], positive: object) -> None:
+        self.points = features.points
+        numbered = [f"w{i}" for i in range(1, features.covariates.shape[1])]
+        self.aliases = dict(zip(numbered, names if len({"b", *names}) > len(numbered) else numbered, strict=True))
+        super().__init__(Bernoulli().linked(), ["b", *self.aliases.values()], {}, Stacked([features]))
         self.name, self.event = "classifier", f"P(label = {positive})"
+        self.formula = f"P(label = {positive} | x) = (1 + tanh(b + w′φ(x)))/2"
 
     def admit(self, sample: Sample) -> Sample:
         if sample.n <= len(self.free):
             raise DataError(f"There are too few rows: {sample.n} for {len(self.free)} parameters. Use fewer features.")
         return sample
 
-    def mechanism(self, problem: Problem) -> None:  # type: ignore[override]
-        """Its statistics move in steps, and stop moving under separation, which the general solvers can't follow."""
+    def resolve(self, name: str) -> str:
+        return name if name in list(self.parameters) else self.aliases.get(str(name), name)
+
+    def checked(self, values: Mapping[str, float], what: str, complete: bool = False) -> dict[str, float]:
+        named = {self.resolve(key): value for key, value in values.items()} if isinstance(values, Mapping) else values
+        return super().checked(named, what, complete)
+
+    def structural(self, problem: Problem) -> None:
+        """Its draws are those of the article, which exist under separation too."""
 
     def bootstrap(self, problem: Problem) -> Population:
         return _Hinge(problem)
@@ -147,11 +123,11 @@ def least_hinge_loss(rows: Array, noise: Array) -> Array:
 class _Hinge(Population):
     route, round_trips = "hinge loss", None
     model: Classifier
-    likelihood: LinkedLikelihood
+    likelihood: PredictorLikelihood
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.fit = self.likelihood.fit
+        (self.line,) = self.likelihood.predictors.values()
 
     @property
     def notes(self) -> list[str]:
@@ -162,15 +138,13 @@ class _Hinge(Population):
         return self.likelihood.chart.theta(self.likelihood.peak.points) if self.likelihood.smooth else super().centre
 
     def draw(self) -> Parameters:
-        sample, fit = self.problem.sample, self.fit
+        sample, settings, line = self.problem.sample, self.settings, self.line
         assert sample.covariates is not None
-        signs, offset, unit = 2 * sample.low - 1, self.model.split(sample.covariates)[1], np.sqrt(sample.n)
-        rows, known, sizes = (
-            fit.directions * unit * signs[:, None],
-            2 * signs * offset,
-            block_sizes(self.settings.n_draws, sample.n),
-        )
-        settings = self.settings
+        # The ridge shrinks toward weights of 0, and not toward the chart's origin.
+        zero = -np.linalg.lstsq(line.axes, line.origin)[0]
+        signed = (2 * sample.low - 1)[:, None] * sample.covariates
+        rows, known = signed @ line.axes, signed @ (line.origin + line.axes @ zero)
+        sizes = block_sizes(settings.n_draws, sample.n)
 
         def block(index: int) -> Array:
             return least_hinge_loss(
@@ -178,7 +152,7 @@ class _Hinge(Population):
             )
 
         points = np.concatenate(list(settings.map(block, range(len(sizes)))))
-        return self.model.assemble(points @ fit.root.T * unit / 2, points[:, :0])
+        return self.likelihood.chart.theta(zero + points)
 
     def contour(self, level: float, target: Target | None) -> Contour:
         """Through the population's own quantile, and never inside the large-sample one."""

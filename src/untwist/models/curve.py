@@ -10,6 +10,7 @@ import numpy as np
 
 from untwist.arrays import Array, Parameters, triangle
 from untwist.covariates.coordinates import Coordinates
+from untwist.covariates.stacked import Size, Stacked
 from untwist.errors import DataError, call_user
 from untwist.families.location_scale import LocationScale
 from untwist.families.normal import Normal
@@ -17,6 +18,7 @@ from untwist.mechanism import REAL
 from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.ranges import checked_range
 from untwist.mechanism.target import Target
+from untwist.models.conditional import SHIFT
 from untwist.models.least_squares import LeastSquares, log_nuisance, responses
 from untwist.models.linked import Linked, LinkedLikelihood
 from untwist.numerics.incomplete import chi_square_ratio
@@ -36,9 +38,9 @@ _STEP = 1e-5  # for slopes by central differences, whose error is least near her
 class Arguments:
     """The x of a curve."""
 
-    def __init__(self, coordinates: Coordinates, description: str, kept: Array) -> None:
-        self.encode, self.description = coordinates.at, description
-        self.axis = ("x", coordinates.rows[kept, 0]) if coordinates.rows.shape[1] == 1 else None
+    def __init__(self, coordinates: Coordinates, kept: Array) -> None:
+        self.encode, self.covariates = coordinates.at, coordinates.rows[kept]
+        self.values = {"x": self.covariates[:, 0] if coordinates.rows.shape[1] == 1 else None}
 
 
 class Curve(Linked):
@@ -52,6 +54,7 @@ class Curve(Linked):
         start: Mapping[str, float],
         bounds: Any,
         sample: Sample,
+        size: Size | None,
     ) -> None:
         if (
             not isinstance(start, Mapping)
@@ -61,17 +64,18 @@ class Curve(Linked):
             raise DataError(f"start is {start!r}. Give a rough value for each coefficient, as in {{'b1': 250}}.")
         if not isinstance(bounds, Mapping) or not bounds.keys() <= start.keys():
             raise DataError(f"bounds is {bounds!r}. Give (low, high) for any of {', '.join(start)}, in a dict.")
-        self.function, self.coefficients, self.law = function, list(start), family
+        self.function, self.arguments, self.law = function, list(start), family
         values = np.array(list(start.values()), dtype=float)
         trials = dict(
             zip(
                 start, np.column_stack([values, values + _NUDGE * np.where(values, values, 1)])[:, :, None], strict=True
             )
         )
-        self.x = Coordinates(x, "x", lambda rows: self.location(trials, rows).T, "regression")
+        self.x = Coordinates(x, "x", lambda rows: self._curve(trials, rows).T, "regression")
         check_paired(sample, len(sample.kept), x, len(self.x.rows), "x")
         ranges = {name: checked_range(name, bounds.get(name, REAL)) for name in start}
-        super().__init__(family, ranges, Arguments(self.x, f"a curve in {', '.join(start)}", sample.kept))
+        super().__init__(family, ranges, Stacked([Arguments(self.x, sample.kept)], size))
+        self.formula = f"a curve in {', '.join(start)}"
         self.start = self.checked(dict(zip(start, values.tolist(), strict=True)), "start")
 
     @property
@@ -79,11 +83,16 @@ class Curve(Linked):
         return "Try starting values nearer the data, or a curve with fewer coefficients."
 
     def location(self, theta: Parameters, covariates: Array) -> Array:
+        width = self.x.rows.shape[1]
+        curve = self._curve(theta, covariates[..., :width])
+        return curve + theta[SHIFT] * covariates[..., width] if SHIFT in theta else curve
+
+    def _curve(self, theta: Parameters, covariates: Array) -> Array:
         paired = covariates.ndim == 3
         x = covariates[:, 0] if paired else covariates
-        coefficients = {name: theta[name][:, 0] if paired else theta[name] for name in self.coefficients}
+        coefficients = {name: theta[name][:, 0] if paired else theta[name] for name in self.arguments}
         values = call_user("regression", self.function, x[:, 0] if x.shape[1] == 1 else x, **coefficients)
-        expected = (len(x),) if paired else (len(theta[self.coefficients[0]]), len(x))
+        expected = (len(x),) if paired else (len(theta[self.arguments[0]]), len(x))
         if values.shape not in (expected, (expected[0], 1), expected[1:]):
             raise DataError(f"The regression function returned shape {values.shape}, but {expected} is expected.")
         return self.law.working(
@@ -106,8 +115,9 @@ class _CurveLikelihood(LinkedLikelihood):
 
     def __init__(self, model: Curve, sample: Sample) -> None:
         self.model, self.sample, (y, weights) = model, sample, responses(model, sample)
-        start = np.array([model.start[name] for name in model.slopes])
-        self.units, size, root = np.where(start, np.abs(start), 1), len(start), np.sqrt(weights)
+        start = np.array([model.start.get(name, 0) for name in model.slopes])
+        self.units, size = np.where(start, np.abs(start), 1), len(start)
+        root = np.sqrt(weights) * model.precision(sample.covariates)
         sample.refuse(
             ~np.isfinite(self._fitted(self._charted(start)[None])[0]),
             lambda _: "the curve is not finite at the start. Choose another.",
@@ -157,7 +167,7 @@ class _CurveLikelihood(LinkedLikelihood):
         )
         super().__init__(model, sample, chart)
         for point in others:
-            spread = np.log(np.linalg.norm(root * (self._fitted(point[None])[0] - y)) / np.linalg.norm(root))
+            spread = np.log(np.linalg.norm(root * (self._fitted(point[None])[0] - y)) / np.sqrt(weights.sum()))
             self.lesser_peaks += (np.r_[point, [spread] * model.spread_free],)
 
     def _errors(self, values: Array, y: Array, root: Array) -> Array:

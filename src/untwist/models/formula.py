@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtrc, chdtri, fdtrc
 
 from untwist.arrays import Array, Parameters, side_by_side, triangle
 from untwist.covariates import Formula
+from untwist.covariates.stacked import Size, Stacked
+from untwist.families.affine import LOCATION, Affine
+from untwist.families.family import Family
 from untwist.families.location_scale import TWISTING, LocationScale
 from untwist.families.normal import Normal, sigma_law
 from untwist.mechanism import REAL, Model
 from untwist.mechanism.target import Form, Target
+from untwist.models.conditional import Conditional
+from untwist.models.distributional import Distributional
 from untwist.models.line import Line
 from untwist.numerics import outline
 from untwist.numerics.incomplete import chi_square_ratio
@@ -27,24 +32,28 @@ from untwist.population.settings import Stream
 from untwist.sample import COMPLETE
 
 
-def formula_model(family: LocationScale, formula: Formula) -> Model:
-    """A constant alone is the family itself, with its location under the name of that coefficient."""
-    if formula.variables:
-        return FormulaLine(family, formula)
-    model = family.located(formula.names[0])
-    model.formula = formula.description
+def formula_model(family: Family, formula: Formula, varying: Mapping[str, Formula], size: Size | None) -> Model:
+    """A constant alone is the continuous family itself, with any location under the name of that coefficient."""
+    law, encoder = family.linked(), Stacked([formula, *varying.values()], size)
+    assert law is not None
+    if not (formula.variables or varying or size or family.discrete):
+        plain = (
+            family.located(formula.names[0]) if isinstance(family, Affine) and LOCATION in law.parameters else family
+        )
+        plain.formula = formula.description
+        return plain
+    model: Conditional
+    if isinstance(law, LocationScale) and LOCATION in law.parameters and not varying:
+        model = FormulaLine(law, dict.fromkeys(formula.names, REAL), encoder)
+    else:
+        names = {name: [f"{name}_{column}" for column in each.names] for name, each in varying.items()}
+        model = Distributional(law, formula.names, names, encoder)
+    model.describe({"": formula} | {f"{name}_": each for name, each in varying.items()})
     return model
 
 
 class FormulaLine(Line):
     law: LocationScale
-    encoder: Formula
-
-    def __init__(self, family: LocationScale, formula: Formula) -> None:
-        super().__init__(family, dict.fromkeys(formula.names, REAL), formula)
-
-    def resolve(self, name: str) -> str:
-        return name if name in list(self.parameters) else self.encoder.resolve(name)
 
     def twisting(self, problem: Problem) -> Population | None:
         return NormalLine(problem) if problem.sample.design == COMPLETE and isinstance(self.law, Normal) else None
@@ -111,14 +120,27 @@ class NormalLine(Population):
 
         return ConfidenceSet(contains, edge, envelope, EXACT, "F ellipsoid" if target is None else "Working–Hotelling")
 
+    def test(self, names: Sequence[str]) -> tuple[float, float, str]:
+        index, fit = [self.model.slopes.index(name) for name in names], self.fit
+        squares = np.sum(np.linalg.solve(triangle(fit.root[index].T).T, fit.coefficients[index]) ** 2)
+        if not self.model.spread_free:
+            return squares / fit.scale**2, chdtrc(len(names), squares / fit.scale**2), "χ²"
+        ratio = squares / len(names) / (fit.length**2 / fit.freedom)
+        return ratio, fdtrc(len(names), fit.freedom, ratio), "F"
+
     def _rows(self, target: Target) -> Array:
         if target.form is Form.PARAMETER:
             return np.array([[float(name == target.name) for name in self.model.coefficients]])
         return target.points[:, 1:]
 
     def _pivots(self, covariates: Array, own_noise: float = 0) -> Pivots:
+        """Of a row's own scale, which is σ over the root of its weight."""
         row, offset = self.model.split(covariates)
+        precision = self.model.precision(covariates) if len(covariates) > len(self.model.coefficients) else 1.0
         width = max(
-            np.hypot.reduce(row @ self.fit.root, initial=own_noise), 1e-12 * abs(offset) / self.fit.scale, 1e-150
+            np.hypot.reduce(row @ self.fit.root * precision, initial=own_noise),
+            1e-12 * abs(offset) / self.fit.scale,
+            1e-150,
         )
-        return Pivots(self.sigma, lambda sigma: laws.normal(offset + row @ self.fit.coefficients, sigma * width))
+        scale = self.sigma.mapped(lambda sigma: sigma / precision, True, lambda own: own * precision)
+        return Pivots(scale, lambda sigma: laws.normal(offset + row @ self.fit.coefficients, sigma * width))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def responses(model: Linked, sample: Sample) -> tuple[Array, Array]:
-    """A number for each row on the working scale, and its weight."""
+    """A number for each row on the working scale, and how many units it stands for."""
     y = model.law.middles(sample)
     weights = np.where(np.isfinite(y), np.where(sample.observed | sample.interval_censored, sample.counts, 1), 0)
     return np.where(weights > 0, y, 0), weights
@@ -32,14 +32,15 @@ class LeastSquares:
     ) -> None:
         y, weights = responses(model, sample)
         self.coefficients, self.fitted, self.freedom = coefficients, fitted, int(weights.sum()) - len(coefficients)
-        self.length = float(np.hypot.reduce(np.sqrt(weights) * (y - fitted), initial=0))
+        precision = np.reshape(model.precision(sample.covariates), (-1, 1))
+        self.length = float(np.hypot.reduce(np.sqrt(weights) * precision[:, 0] * (y - fitted), initial=0))
         # Its columns are independent standard errors of the coefficients, for a scale of 1.
         self.root = np.linalg.inv(factor)
-        self.directions = slopes @ self.root
+        self.directions = slopes @ self.root * precision
         self.scale = (
             self.length / np.sqrt(weights.sum()) if model.spread_free else float(model.law.place(dict(model.known))[1])
         )
-        if model.spread_free and self.length <= 1e-13 * np.abs(y).max() * np.sqrt(len(y)):
+        if model.spread_free and self.length <= 1e-13 * np.abs(y * precision[:, 0]).max() * np.sqrt(len(y)):
             raise DataError(
                 "The fit passes through every point, so the spread can't be estimated. Add observations, or give it "
                 "as known."

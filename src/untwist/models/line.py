@@ -24,10 +24,11 @@ _STEP = 3e-4  # in units of the noise: second differences then lose as much to r
 
 class Line(Linked):
     def location(self, theta: Parameters, covariates: Array) -> Array:
-        return linear(theta, self.coefficients, covariates)
+        return linear(theta, self.coefficients, covariates[..., : len(self.coefficients)])
 
     def split(self, covariates: Array) -> tuple[Array, Array]:
         """The columns of the free coefficients, and what the known ones add to the location."""
+        covariates = covariates[..., : len(self.coefficients)]
         free = [name not in self.known for name in self.coefficients]
         offset = covariates @ [self.known.get(name, 0.0) for name in self.coefficients]
         return covariates if all(free) else covariates[..., free], offset
@@ -39,7 +40,8 @@ class Line(Linked):
         assert sample.covariates is not None
         (y, weights), (columns, offset) = responses(self, sample), self.split(sample.covariates)
         # One factorisation of the tall matrix leaves a small problem with the same solution.
-        small = triangle(np.sqrt(weights)[:, None] * np.column_stack([columns, y - offset]))[: len(self.slopes)]
+        root = np.sqrt(weights) * self.precision(sample.covariates)
+        small = triangle(root[:, None] * np.column_stack([columns, y - offset]))[: len(self.slopes)]
         check_independent(factor := small[:, :-1], self.slopes, "Take it out.")
         coefficients = np.linalg.solve(factor, small[:, -1])
         return LeastSquares(self, sample, coefficients, offset + columns @ coefficients, columns, factor)
@@ -48,7 +50,7 @@ class Line(Linked):
         return not self.slopes and self.pivotal(target)
 
     def pivotal(self, target: Target) -> bool:
-        return not self.law.discrete and self.law.pivotal(target)
+        return self.law.pivotal(target)
 
 
 class _LineLikelihood(LinkedLikelihood):
@@ -101,15 +103,16 @@ class _Residuals:
     def __init__(self, model: Line, fit: LeastSquares, group: Rows) -> None:
         assert group.covariates is not None
         (columns, offset), law = model.split(group.covariates), copy.copy(model.law)
-        fitted, self.directions = offset + columns @ fit.coefficients, np.asfortranarray(columns @ fit.root)
-        taken, self.left = fitted * (not law.discrete), fitted if law.discrete else 0
-        low, high = law.working(group.low), law.working(group.high)
-        entry = None if group.entry is None else law.working(group.entry) - taken
-        change_of_variable = group.used(low) if law.logged and group.kind == "observed" else 0
-        self.constant, self.law, law.logged = (change_of_variable * group.counts).sum(axis=-1), law, False
-        self.rows = replace(
-            group, law=law, condition=lambda theta, _: theta, low=low - taken, high=high - taken, entry=entry
+        fitted, precision = offset + columns @ fit.coefficients, model.precision(group.covariates)
+        self.directions = np.asfortranarray(columns @ fit.root * np.reshape(precision, (-1, 1)))
+        low, high, entry = (
+            None if end is None else (law.working(end) - fitted) * precision
+            for end in (group.low, group.high, group.entry)
         )
+        change_of_variable = (group.used(law.working(group.low)) if law.logged else 0) - np.log(precision)
+        self.constant = (np.where(group.kind == "observed", change_of_variable, 0) * group.counts).sum(axis=-1)
+        self.law, law.logged = law, False
+        self.rows = replace(group, law=law, condition=lambda theta, _: theta, low=low, high=high, entry=entry)  # type: ignore[arg-type]
 
     def moments(self, coordinates: Array, s: Array, samples: Array) -> Array:
         """The log-likelihood, with its gradient below it and its Hessian beside that. A location is fitted + v·eˢ."""
@@ -117,9 +120,7 @@ class _Residuals:
 
         def at(dv: float, ds: float) -> Array:
             sigma = np.exp(s + ds)
-            return rows.used(rows.terms(self.law.assemble(sigma * v + (self.left + sigma * dv), sigma))).reshape(
-                v.shape
-            )
+            return rows.used(rows.terms(self.law.assemble(sigma * v + sigma * dv, sigma))).reshape(v.shape)
 
         def differences(dv: float, ds: float) -> tuple[Array, Array]:
             up, down = at(dv, ds) - centre, at(-dv, -ds) - centre

@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from typing import Any, Protocol
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Numbers, Parameters
+from untwist.covariates.stacked import Stacked
 from untwist.errors import DataError
-from untwist.families.affine import Affine
+from untwist.families.affine import LOCATION, Affine
 from untwist.families.recorded import allow_for_rounding, plain
-from untwist.mechanism import Mechanism, Model, Range
+from untwist.mechanism import Mechanism, Range
 from untwist.mechanism.rows import SampleLikelihood
 from untwist.mechanism.target import Form, Target
+from untwist.models.conditional import Conditional
 from untwist.models.least_squares import LeastSquares
 from untwist.population.problem import Problem
 from untwist.sample import CENSORED, FAILURE_CENSORED, Sample
 from untwist.sample.batch import Batch
-
-LOCATION = "location"
-
-
-class Encoder(Protocol):
-    """How the values that a user names become rows of covariates."""
-
-    description: str
-    axis: tuple[str, Array] | None  # the name and fitted values of the only covariate, to plot against
-
-    def encode(self, given: Mapping[str, Any]) -> Array: ...
 
 
 class LinkedLikelihood(SampleLikelihood):
@@ -38,20 +27,14 @@ class LinkedLikelihood(SampleLikelihood):
     fit: LeastSquares
 
 
-class Linked(Model):
+class Linked(Conditional):
     """A subclass says how the coefficients give the location, and charts the likelihood."""
 
     law: Affine
 
-    def __init__(self, family: Affine, coefficients: Mapping[str, Range], encoder: Encoder) -> None:
-        self.law, self.encoder, self.coefficients = family.located(LOCATION), encoder, list(coefficients)
-        self.name, self.formula = f"{family.name} regression", encoder.description
-        own = {name: span for name, span in self.law.parameters.items() if name != LOCATION}
-        for name in own.keys() & coefficients.keys():
-            raise DataError(
-                f"A coefficient is called {name!r}, as is the spread of {family.name}. Rename it, or write I({name})."
-            )
-        self.parameters = {**coefficients, **own}
+    def __init__(self, family: Affine, coefficients: Mapping[str, Range], encoder: Stacked) -> None:
+        law = family.located(LOCATION)
+        super().__init__(law, coefficients, dict(list(law.parameters.items())[1:]), encoder)
 
     def location(self, theta: Parameters, covariates: Array) -> Array:
         """On the working scale. With three axes, each row of theta has covariates of its own."""
@@ -69,15 +52,15 @@ class Linked(Model):
     def spread_free(self) -> bool:
         return len(self.slopes) < len(self.free)
 
-    @property
-    def remedy(self) -> str:
-        return "Check that the model suits the data, or use fewer terms."
+    def precision(self, covariates: Array | None) -> Numbers:
+        """The root of each row's weight, by which its scale is divided."""
+        return np.sqrt(covariates[..., -1]) if self.encoder.size and covariates is not None else 1.0
 
     def condition(self, theta: Parameters, covariates: Array | None) -> Parameters:
         assert covariates is not None
-        return {LOCATION: self.location(theta, covariates)} | {
-            name: theta[name] for name in list(self.law.parameters)[1:]
-        }
+        own = {name: theta[name] for name in list(self.law.parameters)[1:]}
+        own = self.law.sized(own, np.atleast_2d(covariates[..., -1])) if self.encoder.size else own
+        return {LOCATION: self.location(theta, covariates)} | own
 
     def assemble(self, slopes: Array, log_scale: Array) -> Parameters:
         """Every parameter as a column, from rows of the free coefficients, and of the log scale if that is free."""
@@ -88,14 +71,6 @@ class Linked(Model):
             | dict(zip(self.slopes, slopes.T[:, :, None], strict=True))
             | {k: v for k, v in spread.items() if k != LOCATION}
         )
-
-    def encode(self, values: Mapping[str, Any]) -> Array:
-        if not values:
-            raise DataError("The response depends on the covariates. Say which, as in fit.at(x=3).mean() (--at x=3).")
-        try:
-            return self.encoder.encode(values)
-        except DataError as error:
-            raise DataError(f"At the covariates asked for: {re.sub('^Row', 'point', str(error))}") from error
 
     def admit(self, sample: Sample) -> Sample:
         sample.check_one_column(self.name)
@@ -163,6 +138,7 @@ class _Projected(Mechanism):
     def statistics(self, samples: Array) -> Array:
         directions = self.fit.directions.repeat(self.counts, axis=0)
         departures = self.model.law.working(samples) - self.fit.fitted.repeat(self.counts)
+        departures = departures * self.model.precision(self.covariates.repeat(self.counts, axis=0))
         along = departures @ directions
         rest = np.log(np.linalg.norm(departures - along @ directions.T, axis=1, keepdims=True))
         return np.hstack([along, rest]) if self.model.spread_free else along

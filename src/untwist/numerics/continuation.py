@@ -161,8 +161,7 @@ class _Walks:
     def last_word(self, i: int, converged: bool) -> Ending:
         """Why a walk can't go on. Far out, arithmetic may give way before the whole level span has been seen."""
         roots, values, _ = zip(*self.trails[i], strict=True)
-        earlier = values[-1] - 1 if self.logarithmic else values[-1] / np.e
-        flat = values[0] < earlier < values[-1] and roots[-1] - np.interp(earlier, values, roots) < 5 * _LEVEL_RATE
+        flat = is_flat(np.array(roots), np.array(values), self.logarithmic)
         if self.level[i] >= _LEVEL_SPAN / 3 or (flat and not converged):
             return Ending.LEVEL
         return Ending.EDGE if converged else Ending.LOST
@@ -174,6 +173,12 @@ class _Walks:
 
     def _root_at(self, points: Array, which: Array) -> Array:
         return np.sqrt(2 * np.maximum(self.top - self.surface.values(points[:, None], which)[:, 0], 0))
+
+
+def is_flat(roots: Array, values: Array, logarithmic: bool) -> bool:
+    """Whether the root all but stopped rising while the function last grew e-fold."""
+    earlier = values[-1] - 1 if logarithmic else values[-1] / np.e
+    return bool(values[0] < earlier < values[-1] and roots[-1] - np.interp(earlier, values, roots) < 5 * _LEVEL_RATE)
 
 
 def follow_profile(

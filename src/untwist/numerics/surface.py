@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -23,13 +24,9 @@ class Surface:
 
     def derivatives(self, points: Array, basis: Array, step: Array, which: Array) -> Derivatives:
         """Central differences, in the coordinates that the columns of each problem's basis span."""
-        size, (offsets, pairs) = points.shape[1], _stencil(points.shape[1])
-        values = self.values(around(points, basis, offsets, step), which).T
-        up, down = (values[1:] - values[0]).reshape(2, -1, len(points))
-        bends = (up + down) / step**2  # along each axis, and then along the sum of each two
-        hessian = (bends[pairs] - bends[:size, None] - bends[:size]) / 2
-        hessian[range(size), range(size)] = bends[:size]
-        return values[0], ((up[:size] - down[:size]) / (2 * step)).T, hessian.T
+        values = self.values(around(points, basis, stencil(points.shape[1])[0], step), which)
+        value, gradient, hessian = differences(values.T)
+        return value, (gradient / step).T, (hessian / step**2).T
 
     def of(self, problems: Array) -> Surface:
         """Some of its problems, any of them more than once, numbered afresh."""
@@ -153,8 +150,18 @@ def pattern_search(surface: Surface, start: Array, basis: Array, iterations: int
     return Peaks(points, heights, basis, np.isfinite(heights) & (reach[:, 0, 0] < 1e-3))
 
 
+def differences(values: Array) -> Derivatives:
+    """From values at the offsets of a stencil, along a first axis. The derivatives' own axes come first too."""
+    size = math.isqrt(len(values) - 1)
+    up, down = (values[1:] - values[0]).reshape(2, -1, *values.shape[1:])
+    bends = up + down  # along each axis, and then along the sum of each two
+    hessian = (bends[stencil(size)[1]] - bends[:size, None] - bends[:size]) / 2
+    hessian[range(size), range(size)] = bends[:size]
+    return values[0], (up[:size] - down[:size]) / 2, hessian
+
+
 @cache
-def _stencil(size: int) -> tuple[Array, Array]:
+def stencil(size: int) -> tuple[Array, Array]:
     """Offsets, and for each two axes the place of the one along their sum."""
     axes, (first, second), pairs = np.eye(size), np.triu_indices(size, 1), np.zeros((size, size), int)
     half = np.vstack([axes, axes[first] + axes[second]])

@@ -55,6 +55,10 @@ class Population:
         """A set that holds the named parameters, or the whole of a curve, if the population has one of its own."""
         return None
 
+    def test(self, names: Sequence[str]) -> tuple[float, float, str] | None:
+        """That these parameters are all 0, if there is an exact test: its statistic, its p-value and its name."""
+        return None
+
     @property
     def notes(self) -> list[str]:
         return []
@@ -72,6 +76,11 @@ class Population:
         problem = self.problem
         equations = problem.equations if problem.sample.n <= LARGE_SAMPLE and not self.model.law.discrete else None
         return None if equations is None else equations.round_trips(theta, self.settings)
+
+    @cached_property
+    def parameter_laws(self) -> dict[str, list[Marginal]]:
+        """Those found so far, which functions of one parameter use again."""
+        return {}
 
     @property
     def effective_draws(self) -> float:

@@ -55,7 +55,8 @@ class Structural(Population):
 
     def draw(self) -> Parameters:
         likelihood = self.likelihood
-        if likelihood.regular and not likelihood.smooth:
+        # A dispersion levels off where the counts are a Poisson's, but its prior bounds it.
+        if likelihood.regular and not likelihood.smooth and not self.model.law.dispersed:
             raise self._unbounded
         rng, density, count = self.settings.rng(Stream.POPULATION), _log_density(likelihood), self.settings.n_draws
         # A sampler passes over the data several times for each draw.

@@ -12,6 +12,7 @@ from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError
 from untwist.mechanism import POSITIVE, UNIT, Range
 from untwist.mechanism.target import Form, Function, Target
+from untwist.mechanism.variable import Variable
 from untwist.results.direct import Direct
 from untwist.results.interval import Interval
 from untwist.results.quantity import Quantity
@@ -36,8 +37,8 @@ class Distribution:
     [0.9, 0.4]
     """
 
-    def __init__(self, fit: Fit, covariates: Array, at: Array | None = None) -> None:
-        self.fit, self.law, self.covariates, self._at = fit, fit.model.law, covariates, at
+    def __init__(self, fit: Fit, law: Variable, covariates: Array, at: Array | None = None) -> None:
+        self.fit, self.law, self.covariates, self._at = fit, law, covariates, at
 
     def mean(self) -> Quantity:
         """The mean of the variable.
@@ -52,7 +53,8 @@ class Distribution:
         >>> [round(end, 2) for end in ut.infer([9.8, 10.4, 10.1, 9.5, 10.3], "normal").dist.mean().interval()]
         [9.56, 10.48]
         """
-        return self._quantity("mean", Form.MEAN, 0, lambda _, theta: self.law.mean(theta), self.law.support)
+        mean, free = self.law.mean, self.law.unconstrained_mean
+        return self._quantity("mean", Form.MEAN, 0, lambda _, at: mean(at), self.law.support, lambda _, at: free(at))
 
     def std(self) -> Quantity:
         """The standard deviation of the variable.
@@ -280,5 +282,6 @@ class Distribution:
         shown = np.asarray(argument) if shown is None else shown
         if labelled and form not in (Form.MEAN, Form.STD) and not shown.ndim:
             name = f"{name}:{shown:g}"
-        target = Target(name, form, lifted(value), span, points, lifted(unbounded) if unbounded else None)
+        smooth = not (self.law.discrete and form is Form.QUANTILE)
+        target = Target(name, form, lifted(value), span, points, lifted(unbounded) if unbounded else None, None, smooth)
         return Direct(self.fit, target, shape, shown if shown.shape == shape and shape else self._at)

@@ -14,6 +14,7 @@ import numpy as np
 
 from untwist.arrays import Array, Parameters, quiet
 from untwist.errors import DataError
+from untwist.limits.melded import melded_brackets
 from untwist.limits.modified_root import values_at
 from untwist.limits.rules import calibrated, reaches_root
 from untwist.mechanism.likelihood import Likelihood
@@ -41,13 +42,7 @@ class Step(NamedTuple):
 
 
 class Expression(Quantity):
-    """A flat list of steps from the quantities of fits, so that a long chain needs no recursion.
-
-    Attributes
-    ----------
-    contrast
-        The two sides, if it is a difference or a ratio of one-parameter fits.
-    """
+    """A flat list of steps from the quantities of fits, so that a long chain needs no recursion."""
 
     @quiet
     def __init__(self, function: Operation, given: Sequence[Any]) -> None:
@@ -87,8 +82,11 @@ class Expression(Quantity):
             and operations.is_monotone(function, place, quantities[0].range)
             and all(each.monotone or each.base is None for each in inner)
         )
-        sides = [each for each in quantities if len(each.fits) == 1 and len(each.fits[0].model.free) == 1]
-        self.contrast = sides if function in (np.subtract, np.divide) and len(sides) == len(self.fits) == 2 else []
+        if len({fit.origin for fit in self.fits}) < len(self.fits):
+            raise DataError(
+                f"{self.name} joins quantities that share a calibration, and their dependence is unknown. Put all the "
+                "readings in one regression."
+            )
         if self.base is None and len(self.fits) < len(self.leaves):
             modelless = [leaf.fits[0].token for leaf in self.leaves if not leaf.fits[0].model.free]
             if len(set(modelless)) < len(modelless):
@@ -147,8 +145,8 @@ class Expression(Quantity):
         if (base := self.base) is not None:
             laws = (base.marginals[self.points(base, index)] for index in indices)
             return [law.through(partial(self._of_base, index), self.monotone) for index, law in enumerate(laws)]
-        if self._of_brackets:
-            return [melded(self, index, self.contrast) for index in indices]
+        if self._of_brackets and all(compared := [self._compared(index) for index in indices]):
+            return compared  # type: ignore[return-value]
         if len(self.fits) == 1:
             return self._within_one_fit.marginals
         target = self._target(self._joint.model.split)
@@ -156,7 +154,7 @@ class Expression(Quantity):
         def settled(index: int, law: Marginal | None) -> Marginal:
             if law is not None and law.draws < np.inf and np.isinf(target.part(index)(self._joint.draws)).any():
                 law = None  # a bias means nothing where draws are infinite, as a Pareto's mean may be
-            return law or melded(self, index, self.leaves)
+            return law or melded(self, index)
 
         return list(map(settled, indices, calibrated(self._joint, target) if self.is_function else repeat(None)))
 
@@ -180,7 +178,21 @@ class Expression(Quantity):
 
     @property
     def _of_brackets(self) -> bool:
-        return bool(self.contrast) and all(law.low is not law.high for side in self.contrast for law in side.marginals)
+        """Whether it is a function of two fits, each of one parameter that is known by a bracket."""
+        two = len(self.fits) == 2 and self.is_function and all(len(fit.model.free) == 1 for fit in self.fits)
+        return two and all(law.low is not law.high for law in self._parameters)
+
+    @cached_property
+    def _parameters(self) -> list[Marginal]:
+        return [fit[fit.model.free[0]].marginals[0] for fit in self.fits]
+
+    def _compared(self, index: int) -> Marginal | None:
+        def function(*values: Array) -> Array:
+            pairs = zip(self.fits, values, strict=True)
+            thetas = {fit.token: fit.model.columns({fit.model.free[0]: each}) for fit, each in pairs}
+            return self.evaluate(thetas, np.array([index])).reshape(values[0].shape)
+
+        return melded_brackets(function, self._parameters[0], self._parameters[1], self.range)
 
     def envelope(self, level: float) -> Band:
         """Where each curve lies in its own band, the result lies in theirs combined. One fit has one region."""
@@ -235,7 +247,6 @@ class Expression(Quantity):
             key: node.of_fits(fits) if isinstance(node, Direct) else node for key, node in self.nodes.items()
         }
         other.base = None if self.base is None else self.base.of_fits(fits)
-        other.contrast = [side.of_fits(fits) for side in self.contrast]
         return other
 
     @cached_property

@@ -26,6 +26,7 @@ from untwist.results.interval import Interval, limits_table
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.region import Region
+from untwist.results.residuals import residuals
 from untwist.results.table import Table, Tabular
 from untwist.sample import Sample
 from untwist.sample.points import as_mesh, check_size
@@ -52,10 +53,15 @@ class Fit(Tabular):
     def __init__(self, model: Model, sample: Sample, settings: Settings, method: str = "auto") -> None:
         self.model, self.sample, self.settings, self.method_asked = model, sample, settings, method
         self.token = os.urandom(16)  # tells this fit from another of the same data, even after pickling
+        self.origin = self.token  # fits that share it share data
 
     @classmethod
     def of(cls, model: Model, sample: Sample, settings: Settings, method: str) -> Self:
         """The engine's one entrance. What can't be analysed is refused now."""
+        if sample.summarised and not model.takes_summary:
+            raise DataError(
+                f"A mean and an SD are enough for the normal model alone. For {model.name}, give the values."
+            )
         fit = cls(model, model.admit(sample), settings, method)
         _ = fit.population
         return fit
@@ -81,7 +87,7 @@ class Fit(Tabular):
         """What a reader of the limits should know, such as draws that had no solution."""
         gauge = self.sample.gauge
         taken = f"The values were taken as {gauge}, and so as intervals. If not, give --resolution or --rounding."
-        return [taken] * (gauge is not None) + self.population.notes
+        return [taken] * (gauge is not None) + self.model.notes + self.population.notes
 
     @property
     def dist(self) -> Distribution:
@@ -110,9 +116,17 @@ class Fit(Tabular):
         """
         rows = self.model.encode(covariates)
         grids = (np.asarray(each) for each in covariates.values() if rows.ndim > 1)
-        return Distribution(
-            self, rows, next((x for x in grids if x.shape == rows.shape[:-1] and x.dtype.kind in "iuf"), None)
-        )
+        grid = next((x for x in grids if x.shape == rows.shape[:-1] and x.dtype.kind in "iuf"), None)
+        return Distribution(self, self.model.law_at(rows), rows, grid)
+
+    @property
+    @quiet
+    def residuals(self) -> Array:
+        """For each row, the normal score of its place in its fitted law. They look normal if the model is right.
+
+        A count or a censored value has a place drawn at random from those that it could have.
+        """
+        return residuals(self.population)
 
     @property
     @quiet

@@ -1,30 +1,26 @@
-"""A function of independent quantities, from draws of each one's own calibrated law.
-
-For a difference or a ratio of two brackets it is the melded interval of Fay, Proschan and Brittain (2015), Biometrics
-71, 146–156. Its coverage has been computed widely but not proved, so it is called approximate.
-"""
+"""A function of independent quantities, from draws of each one's own calibrated law. It is the last resort."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from untwist.arrays import Array
+from untwist.limits.melded import MELDED
 from untwist.numerics.interval_arithmetic import image
 from untwist.population.laws import abridged
 from untwist.population.marginal import APPROXIMATE, Marginal, percentiles
 from untwist.results.operations import Operation
-from untwist.results.quantity import Quantity
 
 if TYPE_CHECKING:
     from untwist.results.expression import Expression
 
 
-def melded(expression: Expression, index: int, parts: Sequence[Quantity]) -> Marginal:
+def melded(expression: Expression, index: int) -> Marginal:
+    parts = expression.leaves
     count = min(fit.settings.n_draws for fit in expression.fits)
     ends, medians = {}, {}
     uses = Counter(part.fits[0].token for part in parts)
@@ -45,7 +41,7 @@ def melded(expression: Expression, index: int, parts: Sequence[Quantity]) -> Mar
         # Many skewed parts push the draws to one side, which Efron's correction undoes.
         centre = expression.run(index, medians)
         shift = 2 * ndtri(np.clip(np.mean(low < centre) + np.mean(low == centre) / 2, 1 / count, 1 - 1 / count))
-    return percentiles(low, high, expression.range, guarantee=APPROXIMATE, method="melded", shift=shift)
+    return percentiles(low, high, expression.range, guarantee=APPROXIMATE, method=MELDED, shift=shift)
 
 
 def _image(function: Operation, operands: list[Any]) -> tuple[Array, Array]:

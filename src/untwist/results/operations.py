@@ -32,7 +32,7 @@ def is_smooth(function: Operation) -> bool:
 
 def is_monotone(function: Operation, place: int, span: Range) -> bool:
     """In the operand at this place, which has this range, while any other is a constant."""
-    if function in _MONOTONE or (function, place) in ((np.divide, 0), (np.power, 1)):
+    if function in (*_MONOTONE, np.minimum, np.maximum) or (function, place) in ((np.divide, 0), (np.power, 1)):
         return True
     return function in _MONOTONE_BESIDE_ZERO and not span.low < 0 < span.high
 

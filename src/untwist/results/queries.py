@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from untwist.errors import DataError, check_share
 from untwist.mechanism import Model
 from untwist.results.distribution import Distribution
@@ -30,6 +32,10 @@ def quantity_named(fit: Fit, text: str, dist: Distribution | None = None, rate: 
         ):  # a column may be called Mean
             return fit[name]
     word, _, number = (part.strip() for part in spelled.partition(":"))
+    if word.endswith("ratio") or word.startswith("ratio"):
+        name = fit.model.resolve(str(text).partition(":")[2].strip())
+        if name in fit.model.ratios:
+            return np.exp(fit[name]).named(f"{fit.model.ratios[name]}:{name}")  # type: ignore[call-overload]
     if spelled in _PLAIN:
         return getattr(dist or fit.dist, _PLAIN[spelled])()
     if life := re.fullmatch(r"b([0-9]+\.?[0-9]*)", spelled):
@@ -57,7 +63,8 @@ class Query:
         cls, model: Model, names: Sequence[str] | None = None, level: float = 0.95, side: str = "both"
     ) -> list[Query]:
         """By default, the parameters and the model's usual quantities."""
-        names = [names] if isinstance(names, str) else names or [*model.free, *model.headline]
+        ratios = [f"ratio:{name}" for name in model.ratios if name in model.free]
+        names = [names] if isinstance(names, str) else names or [*model.free, *ratios, *model.headline]
         return [cls(name, level, side) for name in names]
 
     @property

@@ -55,7 +55,7 @@ class Batch:
         else:
             sample = Sample.between(low, high, counts, entry, design=self.stated_design, rows=rows)
         if real is not None:
-            sample.resolution, sample.rounding = real.resolution, real.rounding
+            sample.resolution, sample.rounding, sample.success = real.resolution, real.rounding, real.success
             sample.covariates = None if real.covariates is None else real.covariates[origins]
         return sample
 

@@ -54,6 +54,7 @@ class Partition:
 
         whole = Sample.between(*map(joined, ("low", "high", "counts", "entry")), rows=joined("rows"))
         whole.stated_design, whole.resolution, whole.rounding = first.stated_design, first.resolution, first.rounding
+        whole.success = first.success
         return cls(whole, list(samples), np.arange(len(samples)).repeat([len(s.low) for s in samples.values()]), {})
 
     @cached_property

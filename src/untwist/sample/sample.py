@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from untwist.arrays import Array
-from untwist.errors import MAX_UNITS, DataError
+from untwist.errors import MAX_UNITS, DataError, check_number, check_whole
 from untwist.sample.cells import parse_cell
 from untwist.sample.columns import as_flags, as_numbers, refuse_rows, shared_index, within_limit
 from untwist.sample.rounding import Rounding, check_rounding
@@ -77,6 +77,8 @@ class Sample:
     design: str
     n: int
     covariates: Array | None = None  # a row of numbers for each row, in a regression
+    success = ""  # the word that 1 stands for
+    summarised = False  # its rows are made up, to have the mean and the standard deviation that were given
     gauge: Rounding | None = None
     as_points: Sample | None = None
 
@@ -204,6 +206,30 @@ class Sample:
         sample.index = shared_index(cells=cells, counts=counts, entry=entry)
         return sample
 
+    @classmethod
+    def from_summary(cls, mean: float, sd: float, n: int) -> Self:
+        """A sample of which only a summary is known. That is all that the normal model needs.
+
+        Parameters
+        ----------
+        mean, sd, n
+            The standard deviation is the usual one, with n − 1 as its divisor.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> fit = ut.infer(ut.Sample.from_summary(mean=10.2, sd=1.1, n=6), "normal")
+        >>> [round(end, 2) for end in fit["mu"].interval()]
+        [9.05, 11.35]
+        """
+        n, mean, sd = check_whole(n, "n", 2, MAX_UNITS), check_number(mean, "mean"), check_number(sd, "sd", 0)
+        values = mean + sd * np.sqrt((n - 1) / 2) * np.array([-1, 1, 0])
+        return cls(values, counts=[1, 1, n - 2], resolution=0).revised(summarised=True)
+
     def with_design(self, design: str | None) -> Self:
         """The same data, taken as coming from another design.
 
@@ -238,6 +264,13 @@ class Sample:
         as_points = self.as_points and self.as_points.part(rows, counts)
         stated = None if self.stated_design == FAILURE_CENSORED else self.stated_design
         return self.revised(**taken, n=int(counts[rows].sum()), as_points=as_points, stated_design=stated)
+
+    def joined(self, other: Sample, start: float) -> Self:
+        """With more rows, which were watched from the start unless they say otherwise."""
+        both = {name: np.r_[getattr(self, name), getattr(other, name)] for name in ("low", "high", "counts", "kept")}
+        entries = [np.full(len(each.low), start) if each.entry is None else each.entry for each in (self, other)]
+        entry = None if self.entry is None and other.entry is None else np.concatenate(entries)
+        return self.revised(**both, entry=entry, n=self.n + other.n, rows=None, stated_design=None)
 
     def rounded(self, gauge: Rounding) -> Self:
         """The same rows, with each value that was seen widened to the interval that it stands for."""
@@ -310,7 +343,10 @@ class Sample:
     def __str__(self) -> str:
         if self.as_points is not None:
             return f"{self.as_points}; {self.gauge}"
-        late = "" if self.entry is None else ", with late entry"
+        if self.summarised:
+            sd = np.ptp(self.low) / np.sqrt(2 * (self.n - 1))
+            return f"n = {self.n:,}, summarised by the mean {self.low.mean():.10g} and the SD {sd:.10g}"
+        late = ("" if self.entry is None else ", with late entry") + f"; 1 is {self.success!r}" * bool(self.success)
         return f"n = {self.n:,} ({self.tally()}{late}); design: {_DESIGN_WORDS[self.design]}"
 
     def __repr__(self) -> str:

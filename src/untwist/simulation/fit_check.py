@@ -62,6 +62,8 @@ class FitCheck(Tabular):
 def check_fit(fit: Fit, simulations: int) -> FitCheck:
     model, rng = fit.model, fit.settings.rng(Stream.FIT_CHECK)
     simulations = check_whole(simulations, "simulations", _LEAST_SIMULATIONS, 100_000)
+    if fit.sample.summarised:
+        raise DataError("A summary can't show whether the values are normal. Give the values.")
     if (problem := fit.population.problem).likelihood is None:
         if problem.mechanism is None or not model.free:
             raise DataError(f"The fit check needs a model with parameters, and {model.name} has none.")

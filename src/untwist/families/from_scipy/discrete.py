@@ -45,7 +45,7 @@ class ScipyDiscrete(Discrete):
     def _unordered(self) -> DataError:
         return DataError(f"The values of {self.name} don't rise or fall with {self.free[0]}. Write a ut.Mechanism.")
 
-    def bracket(self, total: float, n: int) -> tuple[Law, Law]:
+    def bracket(self, total: float, n: float) -> tuple[Law, Law]:
         excess, span = int(total - n * self.support.low), self.parameters[self.free[0]]
         if excess > _LARGEST_SUM:
             raise DataError(
@@ -78,7 +78,7 @@ class ScipyDiscrete(Discrete):
         at_most, below = law(excess), law(excess - 1)
         return (at_most, below) if rises else (below, at_most)
 
-    def _at_most(self, free: Array, most: int, n: int) -> Array:
+    def _at_most(self, free: Array, most: int, n: float) -> Array:
         """P(the sum is within this of its least value), by a Fourier transform damped so as not to wrap round."""
         k, length = np.arange(most + 1), 8 * (most + 1)
         damping = 1e-13 ** (k / length)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from untwist.arrays import Array
-from untwist.limits.profile import Signed
+from untwist.limits.profile import Signed, envelope
 from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Target
 from untwist.numerics.surface import around, both_ways
@@ -51,6 +51,14 @@ def wald_limits(likelihood: Likelihood, target: Target, tail: float) -> Array:
     return target.range.from_unconstrained(free[:, :1] + np.array([1, -1]) * ndtri(tail) * errors)
 
 
+def likelihood_ratio(fit: Fit, quantities: Sequence[Direct], tail: float) -> Array | None:
+    """The profile likelihood at the χ² contour."""
+    likelihood = fit.population.problem.likelihood
+    if likelihood is None or not likelihood.has_profile:
+        return None
+    return np.hstack([envelope(likelihood, quantity.target, -ndtri(tail)) for quantity in quantities]).T
+
+
 def bca(fit: Fit, quantities: Sequence[Direct], tail: float) -> Array | None:
     """SciPy's bias-corrected and accelerated bootstrap, which resamples units.
 
@@ -85,4 +93,6 @@ RIVALS: dict[str, Callable[[Fit, Sequence[Direct], float], Array | None]] = {
     "percentiles": percentiles,
     WALD: wald,
     "BCa": bca,
+    "likelihood ratio": likelihood_ratio,
 }
+USUAL_RIVALS = list(RIVALS)[:3]

@@ -22,7 +22,7 @@ from untwist.results.queries import Query
 from untwist.sample.design import Observed, Stated
 from untwist.simulation.audit.claims import CURVE, FINE_CURVE, Claim, claim, claim_on
 from untwist.simulation.audit.result import Audit, Trial, summarise
-from untwist.simulation.audit.rivals import RIVALS
+from untwist.simulation.audit.rivals import RIVALS, USUAL_RIVALS
 from untwist.simulation.audit.trials import Trials
 from untwist.simulation.cohort import Ask
 from untwist.simulation.progress import progress_bar
@@ -104,7 +104,8 @@ def audit(
     level
         The confidence level, 0.95 by default.
     rivals
-        True, the default, for "Wald", "BCa" and uncalibrated "percentiles" beside ours; or False, or a list of those.
+        True, the default, for "Wald", "BCa" and uncalibrated "percentiles" beside ours; or False, or a list of those,
+        which may also have "likelihood ratio".
     n_draws
         The size of each replication's population, where it has to be simulated: 999 by default.
     rng, executor
@@ -216,7 +217,7 @@ def run(
     settings, level = Settings.checked(n_draws, rng, executor), check_share(level)
     replications = check_whole(replications, "replications", 1, 10**6)
     claims = make_claims(level)
-    rivals = list(RIVALS) * rivals if isinstance(rivals, bool) else rivals
+    rivals = USUAL_RIVALS * rivals if isinstance(rivals, bool) else rivals
     if unknown := set(rivals) - set(RIVALS):
         raise DataError(f"There is no rival {unknown.pop()!r}. Choose from: {', '.join(RIVALS)}.")
 

@@ -1,0 +1,174 @@
+"""The value of a covariate at which a property of the response reaches a given value.
+
+It is one more function of the parameters. Where the slope may be 0 it passes through infinity, so its limits open,
+as in Fieller (1954), Journal of the Royal Statistical Society B 16, 175–185.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from untwist.arrays import BLOCK, Array, Numbers, Parameters, in_blocks, rows_of
+from untwist.covariates.functions import ABSOLUTE_ZERO
+from untwist.errors import MAX_GRID, DataError
+from untwist.mechanism import POSITIVE, REAL, Range
+from untwist.mechanism.target import Form, Target
+from untwist.models.conditional import Conditional
+from untwist.numerics.roots import rising_root
+from untwist.results.direct import Direct
+from untwist.results.fit import Fit
+from untwist.results.quantity import Quantity
+from untwist.results.queries import quantity_named
+from untwist.sample import Sample
+from untwist.sample.points import as_points
+
+Rows = Callable[[Array], Array]  # of covariates, at values of the unknown on its unconstrained scale
+
+
+class _Celsius(Range):
+    """On the scale of −1/T, along which Arrhenius' law is a straight line."""
+
+    def to_unconstrained(self, value: Numbers) -> Array:
+        return -1 / (value - self.low)
+
+    def from_unconstrained(self, free: Numbers) -> Numbers:
+        return self.low + np.reciprocal(np.maximum(0 - free, 0))
+
+
+_DOMAINS = (REAL, _Celsius(ABSOLUTE_ZERO, np.inf), POSITIVE)
+_WITHIN, _BEYOND = np.linspace(0, 1, 30), np.sinh(np.linspace(-12, 12, 49))  # the data, in units of their span
+_FAR = 30  # such spans, beyond which a spread that varies may overflow
+_LARGEST_LOG = 60.0  # of an unknown, beyond which a root counts as infinite
+
+
+def solve(fit: Fit, name: str, given: Mapping[str, Any]) -> Quantity:
+    model = fit.model
+    if not isinstance(model, Conditional) or (fitted := model.encoder.values.get(name)) is None:
+        raise DataError(f"{str(name)[:40]!r} is not a numeric covariate of {model.formula}. Name one that is.")
+    covariates = {*model.encoder.values, *(model.encoder.size.names if model.encoder.size else ())}
+    others, asked = {key: given[key] for key in given.keys() & covariates - {name}}, given.keys() - covariates
+    if len(asked) != 1 or name in given or any(map(np.ndim, others.values())):
+        raise DataError(f"solve needs one of mean=, median= or observed=, and one value of each covariate but {name}.")
+    (key,), middle = asked, {**others, name: np.median(fitted)}
+    if key == "observed":
+        if any(name in part.values for part in model.encoder.parts[1:]):
+            raise DataError(f"The spread varies with {name}, so that of the readings is unknown. Use weights instead.")
+        fit, row = _with_readings(fit, model, given[key], middle)
+    response = quantity_named(
+        fit, ("mean" if model.law.discrete else "median") if key == "observed" else key, fit.at(**middle)
+    )
+    if (
+        not isinstance(response, Direct)
+        or response.target.form in (Form.PARAMETER, Form.NEXT)
+        or not response.target.smooth
+    ):
+        raise DataError(f"{name} can't be solved for {key}. Use mean=, or for continuous values median= or B10=.")
+    target = response.target
+
+    def level(theta: Parameters, rows: Array) -> Array:
+        """The response on its unconstrained scale, at a row of covariates for each row of theta, or one for all."""
+        points = np.column_stack([np.full(len(rows), target.argument), rows])
+        return target.to_unconstrained(theta, points[:, None] if len(rows) > 1 else points)
+
+    if key == "observed":
+        values, label = np.zeros(()), f"{name} of the readings"
+    else:
+        values = as_points(given[key], key)
+        label = f"{name} for {key}" + (f" {values:g}" if not values.ndim else "")
+        if not np.isfinite(target.range.to_unconstrained(values)).all():
+            raise DataError(f"{key} must lie between {target.range.low:g} and {target.range.high:g}. Correct it.")
+
+    def rows_at(span: Range, u: Array) -> Array:
+        return in_blocks(
+            lambda part: fit.model.encode({**others, name: span.from_unconstrained(part)}), u, BLOCK // MAX_GRID + 1
+        )
+
+    span, ends, rows = _domain(
+        name, fitted, rows_at, lambda rows: level(rows_of(fit.population.centre, np.zeros(len(rows), int)), rows)
+    )
+
+    def root(theta: Parameters, points: Array) -> Array:
+        wanted = level(theta, row[None]) if key == "observed" else target.range.to_unconstrained(points[..., 0])
+        return _root(level, theta, wanted, rows, ends, _LARGEST_LOG if span == POSITIVE else np.inf)
+
+    crossing = Target(label, Form.FUNCTION, root, REAL, values.reshape(-1, 1))
+    return span.from_unconstrained(Direct(fit, crossing, values.shape, values if values.ndim else None)).named(label)
+
+
+def _with_readings(fit: Fit, model: Conditional, readings: Any, place: Mapping[str, Any]) -> tuple[Fit, Array]:
+    """They join the data at any place, with a coefficient of their own, and so add to what is known of the spread."""
+    model, old = model.shifted(), fit.sample.as_points or fit.sample
+    column, row = model.encoder.parts[0].covariates.shape[1], model.encode(place)
+    row[column] = 1
+    assert old.covariates is not None
+    try:
+        new = readings if isinstance(readings, Sample) else Sample(readings)
+        covariates = np.vstack([np.insert(old.covariates, column, 0, axis=1), np.tile(row, (len(new.low), 1))])
+        both = fit.of(
+            model, old.joined(new, model.law.support.low).revised(covariates=covariates), fit.settings, "auto"
+        )
+    except DataError as error:
+        raise DataError(f"With the readings after the data: {error}") from error
+    both.origin = fit.origin
+    return both, row
+
+
+def _domain(
+    name: str, fitted: Array, rows_at: Callable[[Range, Array], Array], typical: Callable[[Array], Array]
+) -> tuple[Range, Array, Rows]:
+    """The widest range on which the fitted response is monotone, or else defined, and the ends of the data in it."""
+
+    def monotone(levels: Array) -> bool:
+        rises = np.diff(levels[np.isfinite(levels)])
+        return not ((rises > 1e-9 * np.abs(rises).max()).any() and (rises < -1e-9 * np.abs(rises).max()).any())
+
+    found = []
+    for span in (span for span in _DOMAINS if fitted.min() >= span.low and np.ptp(fitted[fitted > span.low]) > 0):
+        ends = span.to_unconstrained(np.array([fitted[fitted > span.low].min(), fitted.max()]))
+        grid = ends.mean() + np.ptp(ends) * _BEYOND
+        grid = grid if span == REAL else grid[(np.abs(grid - ends.mean()) < 20) & (span.from_unconstrained(grid) < np.inf)]
+        with suppress(DataError):
+            levels = typical(rows := rows_at(span, grid))[:, 0]
+            if not np.isnan(levels[np.abs(grid - ends.mean()) < _FAR * np.ptp(ends)]).any() and monotone(typical(rows_at(span, ends[0] + np.ptp(ends) * _WITHIN))[:, 0]):
+                found.append((not monotone(levels), span, ends, _quickest(partial(rows_at, span), ends, grid, rows)))
+    if not found:
+        raise DataError(f"The fitted response turns, or is undefined, along {name}. Fit a part where it is monotone.")
+    return min(found, key=lambda each: each[0])[1:]
+
+
+def _quickest(rows_at: Rows, ends: Array, grid: Array, rows: Array) -> Rows:
+    """A formula is slow to evaluate, and most are straight lines in the unknown or its logarithm."""
+    first, last = rows_at(ends)
+
+    def straight(u: Array) -> Array:
+        return first + np.outer((u - ends[0]) / np.ptp(ends), last - first)
+
+    return straight if np.allclose(straight(grid), rows, 1e-9, 1e-9 * np.abs(last - first).max()) else rows_at
+
+
+def _root(
+    level: Callable[[Parameters, Array], Array], theta: Parameters, wanted: Array, rows: Rows, ends: Array, reach: float
+) -> Array:
+    """In units in which the chord across the data rises from 0 to 1. On a straight line, the chord is the answer."""
+    first, last = (level(theta, each[None]) for each in rows(ends))
+    chord = (wanted - first) / (last - first)
+    shares, owners = chord.flatten(), np.arange(len(chord)).repeat(chord.shape[1])
+    window = (np.array([-reach, reach]) - ends[0]) / np.ptp(ends)
+    inside = np.flatnonzero(np.isfinite(shares))
+
+    def excess(x: Array, which: Array) -> Array:
+        own = owners[inside[which]]
+        reached = level(rows_of(theta, own), rows(ends[0] + np.ptp(ends) * x)) - first[own]
+        return (reached / (last - first)[own])[:, 0] - chord.flat[inside[which]]
+
+    if inside.size:
+        probes = np.r_[shares[inside].clip(*window)]
+        off = excess(probes, np.arange(len(inside))) - (probes - shares[inside])
+        inside = inside[~(np.abs(off) < 1e-9 * (1 + np.abs(probes)))]
+        shares[inside] = rising_root(excess, shares[inside].clip(0, 1), 0.1, tuple(window), 1e-12)
+    return ends[0] + np.ptp(ends) * shares.reshape(chord.shape)
