@@ -175,7 +175,9 @@ def measure_separation(executor, quick):
     for design, (_, _, slopes, count) in separation.DESIGNS.items():
         drawn = {slope: separation.samples(design, slope, 4 if quick else count) for slope in slopes}
         distinct = list({y for each in drawn.values() for y in each})
-        found = dict(zip(distinct, executor.map(partial(separation.limits, design), distinct, chunksize=4), strict=True))
+        found = dict(
+            zip(distinct, executor.map(partial(separation.limits, design), distinct, chunksize=4), strict=True)
+        )
         for slope, each in drawn.items():
             table, cells = np.array([found[y] for y in each]), []
             refused, table = np.isnan(table[:, 0]).sum(), table[~np.isnan(table[:, 0])]
@@ -192,7 +194,12 @@ def measure_separation(executor, quick):
     return markdown(columns, rows), broken
 
 
-OTHER_SECTIONS = {"separation": measure_separation, "width": measure_width, "fit-check": measure_fit_check, "plateau": measure_plateau}
+OTHER_SECTIONS = {
+    "separation": measure_separation,
+    "width": measure_width,
+    "fit-check": measure_fit_check,
+    "plateau": measure_plateau,
+}
 
 
 def one_of_each_kind(studies):

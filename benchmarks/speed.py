@@ -190,6 +190,19 @@ class Pair(NamedTuple):
     repeats: int = 1  # how many times one call of ours does the job
 
 
+def trial(n, covariates):
+    table = pd.DataFrame(RNG.normal(size=(n, covariates)), columns=[f"x{i}" for i in range(covariates)])
+    return f"y ~ {' + '.join(table)}", table.assign(y=1.0 * (RNG.logistic(size=n) < table["x0"] / 2))
+
+
+def logistic(names):
+    return lambda data: ut.regress(*data, family="bernoulli").table(names)
+
+
+def logistic_peer(data):
+    return smf.glm(*data, family=sm.families.Binomial()).fit()
+
+
 POINT_FIT = "one surpyval point fit"
 PAIRS = [
     Pair(
@@ -304,6 +317,24 @@ PAIRS = [
             5,
         )
         for n, least in ((24, 1), (10_000, 1), (100_000, 3))
+    ),
+    Pair(
+        "Logistic regression, limits on one of three slopes, n = 30",
+        "one statsmodels `glm` fit",
+        1 / 3,
+        logistic("x0"),
+        logistic_peer,
+        lambda: trial(30, 3),
+        41,
+    ),
+    Pair(
+        "Logistic regression, limits on all of 20 slopes, n = 100,000",
+        "one statsmodels `glm` fit",
+        1 / 5,
+        logistic(None),
+        logistic_peer,
+        lambda: trial(100_000, 20),
+        3,
     ),
     Pair(
         "Printing a classifier with 30 features and 100 separable labels",

@@ -11,7 +11,7 @@ from scipy import stats
 
 import untwist as ut
 from untwist.cli import main
-from untwist.display.plots import overview
+from untwist.display.overview import overview
 
 EXCESSES = stats.genpareto(0.1, scale=30).rvs(25, random_state=1)
 KNOWN = {"shape": 0.1}

@@ -12,7 +12,7 @@ from scipy import stats
 
 import untwist as ut
 from untwist.cli import main
-from untwist.display.plots import overview
+from untwist.display.overview import overview
 from untwist.display.positions import positions
 from untwist.families import FAMILIES
 from untwist.results.table import figures
@@ -103,7 +103,8 @@ def test_the_report_in_a_browser(tmp_path):
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True, True]
         text = page.inner_text("body")
         assert page.locator("script").count() == 0
-    for words in ("45+", "Not analysed", "don't reject", "Approximate", f"untwist {ut.__version__}", "--by lot"):
+    for words in ("45+", "Not analysed", "don't reject", "Approximate", f"untwist {ut.__version__}", "90% reach"):
         assert words in text
+    assert "--" not in text
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
     assert not faults

@@ -38,6 +38,7 @@ class Kind:
     at: dict = field(default_factory=dict)
     likelihood: bool = True
     labels: bool = False
+    bootstrap: bool = True
 
 
 def line(family):
@@ -53,6 +54,14 @@ KINDS = {
     "constant": Kind(lambda y, **options: ut.regress("~ 1", {}, y=y, family="weibull", **options), {"shape": 2}),
     "normal line": Kind(line("normal"), {"sigma": 1.4}, ("twisting", "bootstrap", "structural", "inversion"), {"x": 2}),
     "life line": Kind(line("weibull"), {"Intercept": 0.5}, at={"x": 2}),
+    "gamma line": Kind(line("gamma"), {"shape": 12}, ("structural",), {"x": 2}, bootstrap=False),
+    "varying spread": Kind(
+        partial(line("lognormal"), varying={"sigma": "~ x"}), {"sigma_x": 0}, (), {"x": 2}, bootstrap=False
+    ),
+    "weighted line": Kind(partial(line("weibull"), weights=X), {"Intercept": 0.5}, at={"x": 2}),
+    "logistic regression": Kind(
+        lambda _, **options: line("bernoulli")(LABELS, **options), {"x": 2}, (), {"x": 2}, labels=True, bootstrap=False
+    ),
     "curve": Kind(
         lambda y, **options: ut.regress(power, x=X, y=y, start={"a": 1, "b": 1}, family="lognormal", **options),
         {"b": 1},
@@ -93,7 +102,9 @@ def test_every_capability(name):
     assert is_near(held)
     assert set(fit.model.free) - set(held.model.free) == set(kind.known)
     with ThreadPoolExecutor(2) as executor:
-        spread, alone = (make(Y, method="bootstrap", executor=each) for each in (executor, None))
+        spread, alone = (
+            make(Y, method="bootstrap" if kind.bootstrap else "auto", executor=each) for each in (executor, None)
+        )
         assert np.array_equal(mean(spread).draws, mean(alone).draws)
 
     if kind.likelihood and not kind.labels:
@@ -121,6 +132,8 @@ def test_every_capability(name):
     assert (mean(fit) - mean(held)).audit(replications=3, n_draws=199).records[0]["failures"] == 0
 
     assert fit.plot().has_data()
+    assert fit.plot("residuals").has_data()
+    assert 0.5 < fit.residuals.std() < 1.5
     with pytest.raises(ut.DataError):
         fit.plot("probability" if kind.at else "pie")
     plt.close("all")

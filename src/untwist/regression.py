@@ -124,6 +124,7 @@ def regress(
     if isinstance(model, str) and table is not None and x is None and start is None and bounds is None:
         sample = as_sample(read_response(model, table, words=law.size == "trials") if y is None else y)
         formula, others = Formula(model, table, sample), _varying(law, varying, table, sample)
+        sample = sample if sample.name or not parse(model).response else sample.revised(name=str(parse(model).response))
         if y is not None and not sample.success:
             check_response(model, table, sample)
         built = formula_model(family_of, formula, others, _size(law, sizes, table, sample))

@@ -11,12 +11,13 @@ from typing import Any
 
 import untwist as ut
 from untwist.cli import ctrl_c, output
-from untwist.cli.options import READING, File, FileOptions, numbers
-from untwist.display.analysis import strict_json
+from untwist.cli.options import READING, File, FileOptions, OutputOptions, numbers
+from untwist.display.analysis import Analysis, strict_json
 from untwist.display.periods import with_periods
 from untwist.errors import DataError, check_whole, require
 from untwist.families import resolve
-from untwist.simulation.audit import Interrupted
+from untwist.results.table import percent
+from untwist.simulation.audit import Audit, Interrupted
 
 
 def audit(
@@ -40,6 +41,8 @@ def audit(
     scheduler: str | None = None,
     json: bool = False,
     plot: str | None = None,
+    report: str | None = None,
+    title: str | None = None,
     reading: FileOptions = READING,
 ) -> int:
     """Measure how often each limit misses, by simulating the design of a file or one that you state.
@@ -82,8 +85,12 @@ def audit(
         Print strict JSON.
     plot
         Save a plot to this PNG, SVG or PDF file.
+    report
+        Save a self-contained HTML report to this file.
+    title
+        The title of the report.
     """
-    output.check_targets(file, plot)
+    output.check_targets(file, plot, report)
     design: dict[str, Any] = {
         "stop_at_failure": stop_at_failure,
         "stop_at_time": stop_at_time,
@@ -118,9 +125,18 @@ def audit(
     result = replace(result, heading=[*(sample.notes if sample else ()), *result.heading])
     result = with_periods(result, resolve(model, fixed).name)
     record = {"model": model, "level": level, "replications": result.replications, "results": result.to_records()}
-    files = {plot: output.picture({"": result}, level, plot)} if plot and not status else {}
+    analysis = Analysis(None, result.table(), words=_misses(result), drawn=result)
+    saved = OutputOptions(plot=plot, report=report, title=title or f"Audit of {model} limits")
+    files = {} if status else output.pages({"": analysis}, file, level, saved)
     output.deliver(strict_json(record | {"notes": [*result.heading, *result.notes]}) if json else result, files)
     return status
+
+
+def _misses(audit: Audit) -> str:
+    rates = [record[key] or 0 for record in audit.records[:1] for key in ("above", "below", "missed")]
+    name = "".join(record["quantity"] for record in audit.records[:1])
+    limits = f"the {percent(audit.level)} limits on {name}"
+    return f"In {audit.replications:,} simulated samples, {limits} missed {sum(rates):.1%} of the time."
 
 
 class _Pool(ProcessPoolExecutor):

@@ -4,30 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 import untwist as ut
-from untwist.arrays import unworked
 from untwist.cli import output
+from untwist.cli.contrast import Contrast, compared, usual_quantity
 from untwist.cli.options import OUTPUT, READING, File, FileOptions, OutputOptions, Side, number, numbers
-from untwist.display.analysis import Analysis, checked
-from untwist.display.fit_plots import curve, grid
-from untwist.display.periods import checked_rate, is_return_level, with_periods
+from untwist.cli.request import Request
+from untwist.cli.summary import summaries
+from untwist.display.analysis import Analysis
 from untwist.errors import DataError
 from untwist.families import resolve
-from untwist.files import Reading, read_groups
+from untwist.files import read_groups
 from untwist.groups import Groups
 from untwist.mechanism import Model
 from untwist.population.settings import Settings
-from untwist.results.interval import Interval, limits_table, tail_of
+from untwist.results.fit import Fit
+from untwist.results.interval import Interval, tail_of
 from untwist.results.queries import Query
+from untwist.sample import Sample
 from untwist.sample.partition import Partition
 from untwist.simulation.progress import progress_bar
 
 
 def infer(
-    file: File,
+    file: File | None = None,
     /,
     *,
     model: str,
@@ -36,6 +39,10 @@ def infer(
     side: Side = "both",
     known: list[str] | None = None,
     by: str | None = None,
+    contrast: Contrast | None = None,
+    against: str | None = None,
+    paired: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    summary: list[str] | None = None,
     band: list[str] | None = None,
     rate: float | None = None,
     region: bool = False,
@@ -64,6 +71,16 @@ def infer(
         A parameter that is known, as in shape=2.
     by
         Analyse each group in this column.
+    contrast
+        Compare the groups, with limits and a p-value for each quantity.
+    against
+        The group with which the others are compared. By default, the first.
+    paired
+        The column that says which rows are a pair. With none, they are paired in order. The model is then that of the
+        difference or the ratio within a pair.
+    summary
+        In place of a file: mean=10.2,sd=1.1,n=6 for normal, successes=3,trials=20 for binomial, or
+        events=11,exposure=800 for poisson. Repeat it for groups, each after a label and a colon.
     band
         A band for a whole curve: hazard, sf, cdf, quantile or return. Points may follow, as in sf:100,200.
         Repeat it for several curves, or for more points.
@@ -78,55 +95,58 @@ def infer(
     rng
         The same number gives the same digits.
     """
-    mechanism = resolve(model, numbers(known, "--known"))
     tail_of(level, side)
     output.check_targets(file, out.plot, out.report)
-    names, bands = quantity or [*mechanism.free, *mechanism.headline], _bands(band or [])
-    yearly = checked_rate(rate, "--rate")
-    if rate is not None and not (any(map(is_return_level, [*names, *bands])) or out.plot or out.report):
-        raise DataError(f"--rate is {rate:g}, but only return levels use it. Add --quantity return:100, or drop it.")
+    if (file is None) == (summary is None) or (summary and (by or paired is not None)):
+        raise DataError("Give a file, or else --summary, which takes no --by or --paired.")
+    if (contrast and not (by or summary)) or ((paired is not None or against) and not contrast):
+        raise DataError("--contrast needs the groups of --by, and --paired and --against need --contrast.")
+    given = summaries(summary or [], model, fixed := numbers(known, "--known"))
+    mechanism = next(iter(given.values()))[1] if given else resolve(model, fixed)
+    names = quantity or ([usual_quantity(mechanism)] if contrast else [])
+    request = Request(names, level, side, _bands(band or []), rate, region, out)
+    samples: Mapping[str, Sample | DataError] = {label: sample for label, (sample, _) in given.items()}
+    if file is not None:
+        pair = paired[0] if paired else None
+        samples = (
+            read_groups(file, by, **reading.keywords(), pair=pair) if by else {"": ut.read(file, **reading.keywords())}
+        )
+    if (out.plot or out.report) and len(samples) > output.MOST_PLOTTED_GROUPS:
+        raise DataError(
+            f"There are {len(samples):,} groups, and at most {output.MOST_PLOTTED_GROUPS} can be plotted. "
+            "Split the file."
+        )
 
-    queries = [Query(name, level, side, rate=yearly) for name in names]
-
-    def analyse(sample: Reading, intervals: Sequence[Interval] | None = None) -> Analysis:
-        fit = ut.infer(sample, mechanism, method=method, n_draws=draws, rng=rng)
-        extras = {"region": fit.region(level=level).table()} if region else {}
-        for kind, lists in bands.items():
-            points = list(dict.fromkeys(point for listed in lists for point in listed or grid(fit, kind, 10, yearly)))
-            table = replace(curve(fit, kind, points, yearly).band(level).table(), heading=[f"Band for {kind}"])
-            extras[f"band:{kind}"] = with_periods(table, mechanism.name, rate)
-        records = [each.records()[0] for each in intervals or (query.interval(fit) for query in queries)]
-        limits = output.signed(fit, limits_table(fit.heading(), records, fit.notes), queries, out)
-        limits, check = with_periods(limits, mechanism.name, rate), checked(fit)
-        # Thousands of populations would fill the memory, and only a plot needs them again.
-        return Analysis(fit if out.plot or out.report else unworked(fit), limits, sample.notes, check, extras)
+    def fit_to(sample: Sample, group: str = "") -> Fit:
+        return ut.infer(sample, given[group][1] if given else mechanism, method=method, n_draws=draws, rng=rng)
 
     analyses: dict[str, Analysis | DataError] = {}
-    if by is None:
-        analyses[""] = analyse(ut.read(file, **reading.keywords()))
+    if contrast:
+        analyses[""] = compared(samples, fit_to, request, contrast, against, paired)
+    elif isinstance(only := samples.get(""), Sample):
+        analyses[""] = request.analysis(fit_to(only))
     else:
-        groups = read_groups(file, by, **reading.keywords())
-        if (out.plot or out.report) and len(groups) > output.MOST_PLOTTED_GROUPS:
-            raise DataError(
-                f"There are {len(groups):,} groups, and at most {output.MOST_PLOTTED_GROUPS} can be plotted. "
-                "Split the file."
-            )
-        together = _limits_by_group(groups, mechanism, Settings.checked(draws, rng, None), method, queries)
-        with progress_bar("Checking groups", len(groups)) as advance:
-            for group, sample in groups.items():
+        settings = Settings.checked(draws, rng, None)
+        together = {} if given else _limits_by_group(samples, mechanism, settings, method, request.queries(mechanism))
+        with progress_bar("Checking groups", len(samples)) as advance:
+            for group, each in samples.items():
                 try:
-                    analyses[group] = sample if isinstance(sample, DataError) else analyse(sample, together.get(group))
+                    analyses[group] = (
+                        each
+                        if isinstance(each, DataError)
+                        else request.analysis(fit_to(each, group), together.get(group))
+                    )
                 except DataError as error:
                     analyses[group] = error
                 advance(1)
-    return output.present(analyses, file, level, out.json, out.plot, out.report, rate)
+    return output.present(analyses, file, level, out, rate)
 
 
 def _limits_by_group(
-    groups: Mapping[str, Reading | DataError], model: Model, settings: Settings, method: str, queries: Sequence[Query]
+    groups: Mapping[str, Sample | DataError], model: Model, settings: Settings, method: str, queries: Sequence[Query]
 ) -> dict[str, list[Interval]]:
     """Of the groups that have them all. Any other is analysed alone, which gives its reason."""
-    samples = {label: sample for label, sample in groups.items() if not isinstance(sample, DataError)}
+    samples = {label: sample for label, sample in groups.items() if isinstance(sample, Sample) and not sample.labels}
     try:
         limits = Groups(model, Partition.of_samples(samples), settings, method).limits(queries) if samples else []
     except DataError:

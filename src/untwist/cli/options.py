@@ -51,6 +51,8 @@ class FileOptions:
         The step in which values were recorded, or 0 for none. By default it is read from ties in the data.
     rounding
         Which way values were moved onto those steps.
+    success
+        Where the values are two words, the one that counts as 1. A usual pair, such as pass and fail, needs none.
     """
 
     column: str | None = None
@@ -68,6 +70,7 @@ class FileOptions:
     design: Literal["complete", "failure-censored", "censored"] | None = None
     resolution: float | None = None
     rounding: Literal["nearest", "up", "down"] = "nearest"
+    success: str | None = None
 
     def keywords(self) -> dict[str, Any]:
         return asdict(self)
@@ -88,12 +91,15 @@ class OutputOptions:
         Save the plots to this PNG, SVG or PDF file.
     report
         Save a self-contained HTML report to this file.
+    title
+        The title of the report.
     """
 
     audit: bool = False
     json: bool = False
     plot: str | None = None
     report: str | None = None
+    title: str | None = None
 
 
 READING, OUTPUT = FileOptions(), OutputOptions()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import shlex
 import sys
@@ -11,7 +10,6 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from untwist.cli import ctrl_c
 from untwist.cli.options import OutputOptions
@@ -19,6 +17,7 @@ from untwist.display.analysis import Analysis, strict_json
 from untwist.errors import DataError, require
 from untwist.limits.hybrid import HYBRID
 from untwist.results.fit import Fit
+from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.table import Table, printable
 from untwist.sample.design import Observed
@@ -29,7 +28,7 @@ _MOST_ROWS_AUDITED = 5000  # unless asked
 _SUFFIXES = {"--plot": (".png", ".svg", ".pdf"), "--report": (".html", ".htm")}
 
 
-def signed(fit: Fit, table: Table, queries: Sequence[Query], out: OutputOptions) -> Table:
+def signed(fit: Fit, table: Table, queries: Sequence[Query | Quantity], out: OutputOptions) -> Table:
     """The table, with its audit if that was asked for, or if it goes into a report."""
     if not (out.audit or out.report):
         return table
@@ -64,14 +63,6 @@ def _is_input(path: Path, source: str) -> bool:
         return os.path.samestat(path.stat(), os.fstat(0) if source == "-" else os.stat(source))
     except OSError:
         return False
-
-
-def picture(results: Mapping[str, Any], level: float, name: str, rate: float | None = None) -> bytes:
-    from untwist.display.plots import overview
-
-    drawing = io.BytesIO()
-    overview(results, level, rate).savefig(drawing, format=Path(name).suffix[1:].lower(), dpi=130)
-    return drawing.getvalue()
 
 
 def deliver(text: object, files: Mapping[str, bytes]) -> None:
@@ -111,26 +102,42 @@ def _save(files: Mapping[str, bytes]) -> None:
         earlier.unlink(missing_ok=True)
 
 
+def pages(
+    analyses: Mapping[str, Analysis | DataError],
+    source: str | None,
+    level: float,
+    out: OutputOptions,
+    rate: float | None = None,
+) -> dict[str, bytes]:
+    """The plot and the report, for those that were asked for."""
+    files = {}
+    if out.plot:
+        from untwist.display.overview import rendered
+
+        done = {group: each for group, each in analyses.items() if isinstance(each, Analysis)}
+        files[out.plot] = rendered(done, level, rate, Path(out.plot).suffix[1:].lower())
+    if out.report:
+        from untwist.display.report import report
+
+        name = "standard input" if source == "-" else Path(source or "").name
+        title, command = (
+            out.title or f"Confidence limits: {name}".strip(": "),
+            shlex.join(["untwist", *ARGUMENTS.get()]),
+        )
+        files[out.report] = report(analyses, title, name, command, level, rate).encode()
+    return files
+
+
 def present(
     analyses: Mapping[str, Analysis | DataError],
-    source: str,
+    source: str | None,
     level: float,
-    json: bool,
-    plot: str | None,
-    report: str | None,
+    out: OutputOptions,
     rate: float | None = None,
 ) -> int:
     """Print and save the analysis keyed by "", or one for each group. The status is 1 if any group failed."""
     done = {group: each for group, each in analyses.items() if isinstance(each, Analysis)}
-    files = {}
-    if plot and done:
-        files[plot] = picture({group: each.fit for group, each in done.items()}, level, plot, rate)
-    if report and done:
-        from untwist.display.report import report as render
-
-        title = "standard input" if source == "-" else Path(source).name
-        files[report] = render(analyses, title, shlex.join(["untwist", *ARGUMENTS.get()]), level, rate).encode()
-    if json:
+    if out.json:
         records = [
             {"group": group, **(done[group].record() if group in done else {"error": str(each)})}
             for group, each in analyses.items()
@@ -139,7 +146,7 @@ def present(
     else:
         blocks = [f"== {printable(group)} ==\n" * bool(group) + each.text() for group, each in done.items()]
         text = "\n\n".join(blocks)
-    deliver(text, files)
+    deliver(text, pages(analyses, source, level, out, rate) if done else {})
     for group in (group for group in analyses if group not in done):
         print(f"untwist: group {group!r} was not analysed: {printable(analyses[group])}", file=sys.stderr)
     return int(len(done) < len(analyses))

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
 import untwist as ut
 from untwist.cli import output
-from untwist.cli.options import OUTPUT, READING, File, FileOptions, OutputOptions, Side, assignments, number
+from untwist.cli.options import OUTPUT, READING, File, FileOptions, OutputOptions, Side, assignments, number, numbers
 from untwist.display.analysis import Analysis, checked
+from untwist.display.regression_plots import named, tested
 from untwist.errors import DataError
-from untwist.files import read_table
+from untwist.files import Reading, read_table
+from untwist.files.table import FileTable
+from untwist.models.conditional import Conditional
+from untwist.results.fit import Fit
 from untwist.results.interval import limits_table
+from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
+from untwist.results.regression import Regression
+from untwist.results.table import stacked
+
+_MOST_CONDITIONS = 50
 
 
 def regress(
@@ -20,6 +34,15 @@ def regress(
     family: str = "normal",
     at: list[str] | None = None,
     quantity: list[str] | None = None,
+    trials: str | None = None,
+    exposure: str | None = None,
+    weights: str | None = None,
+    varying: list[str] | None = None,
+    known: list[str] | None = None,
+    solve: str | None = None,
+    target: list[str] | None = None,
+    observed: list[float] | None = None,
+    test: list[str] | None = None,
     level: float = 0.95,
     side: Side = "both",
     reading: FileOptions = READING,
@@ -34,50 +57,126 @@ def regress(
     formula
         As in R: "time ~ log(volts) + batch". It runs as Python, so it must be your own text.
     family
-        The noise: normal, or for life data weibull, lognormal or loglogistic.
+        The law of the response, such as normal, weibull, gamma, gev, bernoulli, binomial or poisson.
     at
-        A condition at which to give the response, as in volts=20. Repeat it for each covariate.
+        A condition at which to give the response, as in volts=20. Repeat it for each covariate, and for
+        more values of one.
     quantity
         What to give there: mean, median, B10, quantile:P, sf:T, next and so on.
+    trials
+        The column with each row's number of trials, for binomial.
+    exposure
+        The column with each row's exposure, for poisson or negativebinomial.
+    weights
+        The column to which each row's variance is inversely proportional.
+    varying
+        A formula for another parameter, as in "sigma ~ group".
+    known
+        A parameter that is known, as in shape=2.
+    solve
+        The covariate to solve for, with --target or --observed. Give any others with --at.
+    target
+        The response that is wanted, as in mean=0.5 for an LD50, or B10=20000. Repeat it for several.
+    observed
+        A new reading of the unknown. Repeat it for replicates.
+    test
+        A term to test, or a parameter that varies. Repeat it for several.
     level
         The confidence level.
     side
         The limit that you want.
     """
+    output.check_targets(file, out.plot, out.report)
+    if bool(solve) != bool(target or observed):
+        raise DataError("--solve names the covariate, and needs --target or --observed. Give both, or neither.")
+    sizes = {"trials": trials, "exposure": exposure, "weights": weights}
+    others = {name.strip(): f"~{rest}" for name, _, rest in (text.partition("~") for text in varying or ())}
+    options = {"family": family, **sizes, "varying": others, "known": numbers(known, "--known")}
+    fit, table, sample = _fit(file, formula, reading, options, [*filter(None, sizes.values())])
+    conditions, model = _conditions(at or [], table), fit.model
+    rows: list[Query | Quantity] = [*Query.each(model, None, level, side)]
+    records, first = [query.interval(fit).records()[0] for query in rows], len(rows)  # type: ignore[arg-type]
+
+    def add(asked: Query | Quantity, where: str = "") -> None:
+        (record,) = (asked.interval(fit) if isinstance(asked, Query) else asked.interval(level, side)).records()
+        record["quantity"] += f" at {where}" * bool(where and record["quantity"] not in model.free)
+        if record["quantity"] not in [each["quantity"] for each in records]:
+            rows.append(asked)
+            records.append(record)
+
+    lives = getattr(model.law, "ratio", "") == "time ratio"
+    usual = ["median", "B10"] if lives else ["mean"] + ["next"] * (not model.law.discrete)
+    for condition in conditions:
+        for name in quantity or usual * bool(at and not solve):
+            add(Query(name, level, side, condition), named(condition))
+        wanted = [numbers([text], "--target") for text in target or ()] + [{"observed": observed}] * bool(observed)
+        for each in wanted:
+            add(fit.solve(str(solve), **condition, **each), named(condition))
+    if lives and at and not (solve or quantity):
+        for stress in tested(fit):
+            if stress != conditions[0]:
+                add(fit.acceleration(conditions[0], stress), f"{named(stress)} over {named(conditions[0])}")
+    limits = limits_table(fit.heading(), records, [*fit.notes, *_extrapolations(fit, conditions)])
+    tests = [fit.test(term).table() for term in test or ()]
+    extras = {"tests": stacked(tests)} if tests else {}
+    row = first if len(rows) > first else int(model.free[0] == "Intercept" and len(rows) > 1)
+    signed = rows[row].plain() if isinstance(rows[row], Query) else rows[row]  # type: ignore[union-attr]
+    used = [*(model.encoder.values if isinstance(model, Conditional) else ()), *filter(None, sizes.values())]
+    analysis = Analysis(
+        fit,
+        output.signed(fit, limits, rows, out),
+        list(dict.fromkeys([*sample.notes, *table.notes])),
+        checked(fit),
+        extras,
+        row,
+        signed if isinstance(signed, Quantity) else None if signed.content else signed.quantity(fit),
+        at=conditions if at and not solve else (),
+        columns={name: table[name][sample.kept] for name in used},
+    )
+    return output.present({"": analysis}, file, level, out)
+
+
+def _fit(
+    file: str, formula: str, reading: FileOptions, options: Mapping[str, Any], used: Sequence[str]
+) -> tuple[Regression, FileTable, Reading]:
     from untwist.covariates import parse  # not at the top, so that other commands start sooner
 
-    output.check_targets(file, out.plot, out.report)
-    options, parsed = reading.keywords(), parse(formula)
-    table = read_table(file, sheet=options.pop("sheet"), decimal=options.pop("decimal"), skip=options.pop("skip"))
+    roles, parsed = reading.keywords(), parse(formula)
+    table = read_table(file, sheet=roles.pop("sheet"), decimal=roles.pop("decimal"), skip=roles.pop("skip"))
     left = parsed.response.variables if parsed.response else ()
     if left and reading.column:
         raise DataError(f"The left of {formula!r} names the response, in place of --column. Leave out one of them.")
-    options["column"] = next((name for name in left if name not in parsed.variables), reading.column)
-    others = [name for name in left if name != options["column"]]
-    sample = table.sample(**options, predictors=[*parsed.variables, *others])
+    roles["column"] = next((name for name in left if name not in parsed.variables), reading.column)
+    right = [name for text in (formula, *options["varying"].values()) for name in parse(text).variables]
+    sample = table.sample(**roles, predictors=[*right, *used, *(name for name in left if name != roles["column"])])
     if parsed.response is None or parsed.response.is_column:
-        fit = ut.regress(formula, table, family=family, y=sample)
-    elif sample.design == "complete" and sample.n == len(sample.low) == len(table.rows):
-        fit = ut.regress(formula, table, family=family)
-    else:
-        raise DataError(
-            "A censored or counted response can't be transformed. Name the plain column, and choose a --family."
+        return ut.regress(formula, table, y=sample, **options), table, sample
+    if sample.design == "complete" and sample.n == len(sample.low) == len(table.rows):
+        return ut.regress(formula, table, **options), table, sample
+    raise DataError(
+        "A censored or counted response can't be transformed. Name the plain column, and choose a --family."
+    )
+
+
+def _conditions(texts: Sequence[str], table: FileTable) -> list[dict[str, Any]]:
+    """Every combination of the values that were given."""
+    values: dict[str, list[Any]] = {}
+    for name, text in (item for each in texts for item in assignments([each], "--at").items()):
+        name = name.strip("`")
+        values.setdefault(name, []).append(number(text, "--at") if table[name].dtype.kind == "f" else text)
+    if math.prod(map(len, values.values())) > _MOST_CONDITIONS:
+        raise DataError(f"--at makes more than {_MOST_CONDITIONS} conditions, which is the limit. Give fewer values.")
+    return [dict(zip(values, each, strict=True)) for each in product(*values.values())]
+
+
+def _extrapolations(fit: Fit, conditions: Sequence[Mapping[str, Any]]) -> list[str]:
+    fitted = fit.model.encoder.values if isinstance(fit.model, Conditional) else {}
+    return list(
+        dict.fromkeys(
+            f"At {name} = {value:g} this is an extrapolation: the data run from {x.min():g} to {x.max():g}. The limits "
+            "hold only if the model holds there too."
+            for condition in conditions
+            for name, value in condition.items()
+            if (x := fitted.get(name)) is not None and not x.min() <= value <= x.max()
         )
-    conditions = {name.strip("`"): text for name, text in assignments(at, "--at").items()}
-    if len(conditions) < len(at or ()):
-        raise DataError(f"--at names a covariate twice, in {at}. Give each once.")
-    values = {
-        name: number(text, "--at") if table[name].dtype.kind == "f" else text for name, text in conditions.items()
-    }
-    usual = (["median", "B10"] if fit.model.law.support.low == 0 else ["mean", "next"]) if values else []
-    queries = Query.each(fit.model, None, level, side)
-    records = [query.interval(fit).records()[0] for query in queries]
-    for name in (name for name in quantity or usual if fit.model.resolve(name) not in fit.model.free or values):
-        (record,) = (query := Query(name, level, side, values)).interval(fit).records()
-        if record["quantity"] not in fit.model.free:  # a coefficient in another letter case is there already
-            queries.append(query)
-            records.append(record | {"quantity": f"{record['quantity']} at {', '.join(at or ())}"})
-    limits = output.signed(fit, limits_table(fit.heading(), records, fit.notes), queries, out)
-    notes = list(dict.fromkeys([*sample.notes, *table.notes]))
-    analysis = Analysis(fit, limits, notes, checked(fit))
-    return output.present({"": analysis}, file, level, out.json, out.plot, out.report)
+    )

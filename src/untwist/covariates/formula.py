@@ -43,8 +43,9 @@ class Formula:
             check_paired(sample, len(kept), column, len(cells[name]), repr(name))
         rows = line_numbers(table) if given else None
         rows = (np.arange(1, len(kept) + 1) if rows is None else rows)[kept]
-        self.variables = {name: Variable(name, given[name], cells[name][kept]) for name in given}
-        columns = {name: variable.series(cells[name][kept], rows) for name, variable in self.variables.items()}
+        self.cells = {name: column[kept] for name, column in cells.items()}
+        self.variables = {name: Variable(name, given[name], self.cells[name]) for name in given}
+        columns = {name: variable.series(self.cells[name], rows) for name, variable in self.variables.items()}
 
         factors, fewest = {}, 0
         for expression in parsed.factors:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from untwist.results.interval import Interval
 from untwist.results.table import percent, printable
 
 INK, ACCENT, WARM = "#22303c", "#2a6f97", "#c8553d"
+COLOURS = (ACCENT, WARM, "#3a8f5a", "#8a5fb0", "#c9931a", "#2aa5b0", "#b04a82", "#6b6b2a")
 
 
 def axes(ax: Any, **options: Any) -> Any:
@@ -37,8 +39,14 @@ def label(ax: Any, title: str, x: str, y: str) -> Any:
             )
             axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
             axis.set_minor_formatter(ticker.NullFormatter())
+    return legend(ax)
+
+
+def legend(ax: Any) -> Any:
+    """Below the plot, where it hides no data."""
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(framealpha=0.85, edgecolor="none", fontsize="small")
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2}
+        ax.legend(**below, ncols=2, frameon=False, fontsize="small", columnspacing=1, handlelength=1.4)
     return ax
 
 
@@ -46,7 +54,8 @@ def shade(ax: Any, x: Array, limits: Interval, steps: bool = False, sideways: bo
     """A curve between its limits. An open limit runs off the plot, and never sets its scale."""
     low, middle, high = (np.ravel(each) for each in (limits.low, limits.estimate, limits.high))
     style = {"color": ACCENT, "alpha": 0.22, "lw": 0}
-    words = f"{percent(limits.level)} {'pointwise limits' if limits.pointwise else 'band'} ({limits.guarantee})"
+    kind = "pointwise limits" if limits.pointwise else "simultaneous band"
+    words = f"{percent(limits.level)} {kind} ({limits.guarantee})"
     if sideways:
         ax.fill_betweenx(x, low, high, label=words, **style)
         ax.plot(middle, x, color=ACCENT, label="estimate")
@@ -57,6 +66,16 @@ def shade(ax: Any, x: Array, limits: Interval, steps: bool = False, sideways: bo
     )
     ax.plot(x, middle, color=ACCENT, drawstyle="steps-post" if steps else "default", label="estimate")
     ax.set_ylim(window)
+
+
+def whiskers(ax: Any, rows: Mapping[str, Interval], strong: int = 0) -> None:
+    """Estimates and their limits, one below another. The last few may be summaries of the others."""
+    for place, limits in enumerate(rows.values()):
+        summary = place >= len(rows) - strong
+        ax.plot([*limits], [place] * 2, color=WARM if summary else ACCENT, lw=1.5)
+        ax.plot(limits.estimate, place, "D" if summary else "s", color=WARM if summary else INK, ms=5)
+    ax.set_yticks(range(len(rows)), list(map(plain, rows)))
+    ax.set_ylim(len(rows) - 0.5, -0.5)
 
 
 def _window(values: Array, middle: Array, logged: bool) -> tuple[float, float]:

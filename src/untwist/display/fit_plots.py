@@ -24,7 +24,7 @@ _SHARES = np.array(
 
 def usual_kinds(fit: Fit, rate: float | None = None) -> list[str]:
     """The plots that this model's users look at first. Whoever gives a yearly rate wants return levels."""
-    if not isinstance(fit.model, Affine):
+    if not isinstance(fit.model.law, Affine):
         return ["cdf" if fit.model.law.discrete else "sf"] + ["return"] * bool(rate)
     if rate or any(name.startswith("return") for name in fit.model.headline):
         return ["probability", "return"]
@@ -89,45 +89,56 @@ def plot_fit(
         shares = np.array([fit.sample.count(fit.sample.low <= value) for value in x]) / fit.sample.n
     periods = 1 / (1 - shares) / yearly
     data = {"sf": (x, 1 - shares), "cdf": (x, shares), "quantile": (shares, x), "return": (periods, x)}
-    if kind in data and fit.model.free:
+    if kind in data and fit.model.free and x.size:
         ax.plot(*data[kind], "o", color=INK, ms=4, label="data")
+    name = fit.sample.name or "value"
     words = {
-        "hazard": ("Hazard", "value", "hazard rate"),
-        "sf": ("Survival", "value", "share above"),
-        "cdf": ("Distribution function", "value", "share at or below"),
-        "quantile": ("Quantiles", "share below", "value"),
-        "return": ("Return levels", f"return period ({period_words(fit.model.name, rate)})", "level"),
+        "hazard": ("Hazard", name, "hazard rate"),
+        "sf": ("Survival", name, "share above"),
+        "cdf": ("Distribution function", name, "share at or below"),
+        "quantile": ("Quantiles", "share below", name),
+        "return": (
+            "Return levels",
+            f"return period ({period_words(fit.model.name, rate)})",
+            fit.sample.name or "level",
+        ),
     }[kind]
     return label(ax, f"{words[0]}: {fit.model.name}", *words[1:])
 
 
+class Paper:
+    """A family's own probability paper, on which its distribution function is a straight line."""
+
+    def __init__(self, fit: Fit, least: float, most: float) -> None:
+        if not isinstance(law := fit.model.law, Affine):
+            kinds = "sf, cdf or quantile" if isinstance(law, Family) else "a quantity or a region"
+            raise DataError(f"{fit.model.name} has no probability paper. Plot {kinds}.")
+        self.law, self.centre = law, fit.population.centre
+        self.shares: Array = expit(np.linspace(logit(least), logit(most), 60))
+
+    def __call__(self, share: Any) -> Array:
+        return np.ravel(self.law.standard.quantile(share, self.centre))
+
+    def rule(self, ax: Any, values: Array) -> Array:
+        """Set the axes so that they hold these values, and return their ends."""
+        ends = self.law.working(values[np.isfinite(self.law.working(values))])
+        window = self.law.natural(np.array([ends.min(), ends.max()]) + np.array([-0.2, 0.2]) * (np.ptp(ends) or 1))
+        bottom, top = self(self.shares[[0, -1]])
+        ticks: dict[str, float] = {}
+        for share, height in zip(_SHARES, self(_SHARES), strict=True):
+            if bottom <= height <= top and height - max(ticks.values(), default=-np.inf) > (top - bottom) / 16:
+                ticks[f"{100 * share:g}"] = height
+        ax.set_xscale("log" if self.law.logged else "linear")
+        ax.set(xlim=window, ylim=(bottom, top), yticks=list(ticks.values()), yticklabels=list(ticks))
+        return window
+
+
 def _probability(fit: Fit, level: float, ax: Any) -> Any:
-    """On the family's own paper, where its distribution function is a straight line."""
-    model, centre = fit.model, fit.population.centre
-    if not isinstance(model, Affine):
-        kinds = "sf, cdf or quantile" if isinstance(model, Family) else "a quantity or a region"
-        raise DataError(f"{model.name} has no probability paper. Plot {kinds}.")
-
-    def paper(share: Any) -> Array:
-        return np.ravel(model.standard.quantile(share, centre))
-
     x, shares = positions(fit.sample)
-    extent = min(shares.min(initial=1) / 2, 0.04), max(1 - (1 - shares.max(initial=0)) / 2, 0.5)
-    line = expit(np.linspace(logit(extent[0]), logit(extent[1]), 60))
-    band = fit.dist.quantile(line).band(level)
-    ends = np.r_[x, np.where(np.isfinite(band.estimate), band.estimate, band.low)]
-    ends = model.working(ends[np.isfinite(model.working(ends))])
-    window = model.natural(np.array([ends.min(), ends.max()]) + np.array([-0.2, 0.2]) * (np.ptp(ends) or 1))
+    paper = Paper(fit, min(shares.min(initial=1) / 2, 0.04), max(1 - (1 - shares.max(initial=0)) / 2, 0.5))
+    band = fit.dist.quantile(paper.shares).band(level)
+    window = paper.rule(ax, np.r_[x, np.where(np.isfinite(band.estimate), band.estimate, band.low)])
     band = replace(band, low=np.clip(band.low, *window), high=np.clip(band.high, *window))
-    ax.set_xscale("log" if model.logged else "linear")
-    shade(ax, paper(line), band, sideways=True)
-    ax.plot(x, paper(shares), "o", color=INK, ms=4, label="data")
-    bottom, top = paper(np.array(extent))
-    ticks: list[tuple[str, float]] = []
-    for share, height in zip(_SHARES, paper(_SHARES), strict=True):
-        if bottom <= height <= top and (not ticks or height - ticks[-1][1] > (top - bottom) / 16):
-            ticks.append((f"{100 * share:g}", height))
-    ax.set(
-        xlim=window, ylim=(bottom, top), yticks=[height for _, height in ticks], yticklabels=[text for text, _ in ticks]
-    )
-    return label(ax, f"Probability plot: {model.name}", "value", "percent below")
+    shade(ax, paper(paper.shares), band, sideways=True)
+    ax.plot(x, paper(shares), "o", color=INK, ms=4, label="data" if x.size else None)
+    return label(ax, f"Probability plot: {fit.model.name}", fit.sample.name or "value", "percent below")

@@ -12,7 +12,9 @@ _MOST_POINTS = 400
 
 def positions(sample: Sample) -> tuple[Array, Array]:
     """Values, and the share of units estimated to lie below each with no model."""
-    if (sample.observed | sample.right_censored).all():
+    if sample.summarised:
+        x = shares = np.empty(0)
+    elif (sample.observed | sample.right_censored).all():
         x, shares = _kaplan_meier(sample.low, sample.observed, sample.counts, sample.entry)
     elif sample.entry is not None:  # no simple estimate allows for both
         x = shares = np.empty(0)

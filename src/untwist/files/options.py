@@ -28,6 +28,10 @@ class RoleKeywords(TypedDict, total=False):
     design: str | None
     resolution: float | None
     rounding: str
+    success: str | None
+    batch: Name | None
+    mode: Name | None
+    pair: Name | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class Options:
     design: str | None = None
     resolution: float | None = None
     rounding: str = "nearest"
+    success: str | None = None
+    batch: Name | None = None
+    mode: Name | None = None
+    pair: Name | None = None
 
     def __post_init__(self) -> None:
         if self.censored_side not in (None, "right", "left"):

@@ -12,7 +12,7 @@ from untwist.arrays import Array
 from untwist.files import status as statuses
 from untwist.files import suspects
 from untwist.files.cells import Repeated, code_of, is_missing
-from untwist.files.column import Column, names_of
+from untwist.files.column import Column, find, names_of
 from untwist.files.layout import Layout
 from untwist.files.numbers import observations, plain_numbers, refuse_problems
 from untwist.files.options import Options
@@ -20,6 +20,7 @@ from untwist.files.roles import assign
 from untwist.files.totals import check_last_value, refuse_subtotals
 from untwist.files.wording import counted, listing, quote
 from untwist.sample import Sample
+from untwist.sample.outcomes import counted_word, gist
 
 
 class Reading(Sample):
@@ -44,18 +45,23 @@ class Reader:
     """Settles the roles and codes once for the whole file, and then reads any choice of its rows."""
 
     def __init__(self, layout: Layout, options: Options, predictors: Sequence[Column] = (), by: Column | None = None):
-        roles = assign(layout.columns, options, predictors, by)
+        named = {role: getattr(options, role) for role in ("batch", "mode", "pair")}
+        self.labels = {
+            role: find(layout.columns, name, f"--{role}") for role, name in named.items() if name is not None
+        }
+        roles = assign(layout.columns, options, [*predictors, *self.labels.values()], by)
         refuse_subtotals(roles.unused, layout.rows)
         self.layout, self.told, self.given = layout, options, roles.given
         self.export = roles.export
         self.problems: dict[int, str] = {}
         self.remarks: list[str] = []
         self.meanings: dict[str, str] = {}
+        self.success = ""
         if "column" in self.given:
-            value = self.given["column"]
+            value = self._as_outcomes(self.given["column"])
             values = observations(replace(value, cells=self.export.cells) if self.export else value, layout)
             self.low, self.high = values.low, values.high
-            self.problems, self.remarks = values.problems, values.notes
+            self.problems, self.remarks = values.problems, self.remarks + values.notes
             self.remarks += check_last_value(self.low, layout.rows, self._last_row_stands_apart())
         else:
             self.low, self.high = self._numbers("start", open_ends=True), self._numbers("end", open_ends=True)
@@ -87,8 +93,24 @@ class Reader:
         reading.kept = np.isin(
             asked, chosen[reading.kept]
         )  # so that a table's other columns can leave the same rows out
+        reading.name, reading.success = self.given.get("column", self.given.get("end")).header, self.success  # type: ignore[union-attr]
+        reading.labels = {
+            role: np.array([None if is_missing(column.cells[i]) else str(column.cells[i]) for i in asked[reading.kept]])
+            for role, column in self.labels.items()
+        }
         reading.notes = (*self._account(reading, chosen), *reviewed, *self.remarks, *self.layout.notes)
         return reading
+
+    def _as_outcomes(self, value: Column) -> Column:
+        if self.told.success is None and (value.is_meant_numeric or value.is_true_or_false or not value.glance):
+            return value
+        if (word := counted_word(value.glance, self.told.success)) is None:
+            return value
+        self.success = word
+        self.remarks.append(f"In {value}, took {quote(word)} as 1, and the other outcome as 0.")
+        return replace(
+            value, cells=[cell if is_missing(cell) else str(int(gist(cell) == word)) for cell in value.cells]
+        )
 
     def _numbers(self, role: str, open_ends: bool = False) -> Array:
         numbers = plain_numbers(self.given[role], self.layout, open_ends)

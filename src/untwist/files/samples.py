@@ -37,6 +37,9 @@ def read(
     design: str | None = None,
     resolution: float | None = None,
     rounding: str = "nearest",
+    success: str | None = None,
+    batch: Name | None = None,
+    mode: Name | None = None,
 ) -> Reading:
     """Read a sample from CSV, TSV, plain text or xlsx.
 
@@ -69,6 +72,10 @@ def read(
         How many lines, or rows of a sheet, to pass before the table. Rows keep the numbers that they have in the file.
     design, resolution, rounding
         As for `Sample`.
+    success
+        Where the values are two words, the one that counts as 1. A usual pair, such as pass and fail, needs none.
+    batch, mode
+        The column of each row's batch, or of its failure mode. The sample carries them to `infer`.
 
     Returns
     -------
@@ -81,9 +88,8 @@ def read(
     >>> read(io.StringIO("hours,state\\n12,failed\\n30,running\\n41,failed\\n")).tally()
     '2 observed, 1 right-censored'
     """
-    options = Options(
-        column, status, failed, censored_side, count, entry, start, end, ignore, design, resolution, rounding
-    )
+    roles = column, status, failed, censored_side, count, entry, start, end, ignore
+    options = Options(*roles, design, resolution, rounding, success, batch, mode)
     layout = lay_out(source, sheet, decimal, skip)
     with advising(layout.advice):
         return Reader(layout, options).read()

@@ -79,7 +79,7 @@ def _law(population: Population, likelihood: Likelihood, target: Target, leapt: 
     if suspect and has_kink(likelihood, target) and population.round_trips:
         return None
     line = None
-    if near.escape and likelihood.discrete:
+    if near.escape and likelihood.discrete and np.isfinite(near.values[[0, -1]]).any():
         near, line = _separated(likelihood, target, near, population.settings)
     elif near.profile and likelihood.smooth and (likelihood.crowded or near.method != MODIFIED_ROOT):
         line = calibration(likelihood, target, *near.profile, population.settings)
@@ -184,7 +184,7 @@ def _walked(likelihood: Likelihood, target: Target, radii: Array) -> Trace | Non
     if len(roots) == 1:
         return None  # the target is infinite or level
     scores, method = normal_scores(likelihood, roots, profile.points, nodes, corrections)
-    walked = scores, roots, profile.points
+    inside = np.ones(len(roots), dtype=bool)
     low, high = (
         end is Ending.LEVEL and abs(root) < _AT_THE_TOP and not pole
         for end, root, pole in zip(endings, roots[[0, -1]], profile.poles, strict=True)
@@ -196,6 +196,7 @@ def _walked(likelihood: Likelihood, target: Target, radii: Array) -> Trace | Non
         return None
     elif any(end is Ending.LOST and abs(score) < USUAL for end, score in zip(endings, scores[[0, -1]], strict=True)):
         return None  # not even the usual level could be reached
+    walked = scores, roots[inside], profile.points[inside]
     below, above = _beyond(endings[0], -scores[0], -values[0]), _beyond(endings[1], scores[-1], values[-1])
     scores, values = np.hstack([-below[:, ::-1], [scores, values], above])
     return Trace(scores, values, method, 0 if low == high else np.inf if high else -np.inf, walked)

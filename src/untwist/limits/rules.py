@@ -39,6 +39,8 @@ def predictive(population: Population, target: Target) -> Marginal | None:
     place = np.interp(rng.normal(size=count), _SCORES, np.arange(len(_SCORES))).clip(1e-9, len(_SCORES) - 1.001)
     below, above = (table[place.astype(int) + step, np.arange(count)] for step in (0, 1))
     values = span.from_unconstrained((1 - place % 1) * below + place % 1 * above)
+    if population.model.law.discrete:
+        values = np.round(span.from_unconstrained(np.where(place % 1 < 0.5, below, above)))
     return percentiles(values, values, span, guarantee=APPROXIMATE, method="mixture of quantiles")
 
 
@@ -63,6 +65,13 @@ def one_parameter(population: Population, target: Target) -> Marginal | None:
         )
 
     return marginals(population, Target.parameter(name, span))[0].through(function, model.monotone(target))
+
+
+def single_index(population: Population, target: Target) -> Marginal | None:
+    """A quantile of counts takes its limits from those of their predictor."""
+    if (index := population.model.index(target)) is None:
+        return None
+    return marginals(population, index[0])[0].mapped(index[1], rising=True)
 
 
 def bias_corrected(population: Population, target: Target) -> Marginal | None:
@@ -126,7 +135,7 @@ def _pointwise(rule: Callable[[Population, Target], Marginal | None]) -> Rule:
 
 
 RULES: list[Rule] = [
-    *map(_pointwise, (exact_law, predictive, one_parameter)),
+    *map(_pointwise, (exact_law, predictive, one_parameter, single_index)),
     modified_root,
     _pointwise(bias_corrected),
 ]

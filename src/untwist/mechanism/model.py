@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -150,6 +150,10 @@ class Model:
 
     def bootstrap(self, problem: Problem) -> Population | None:
         """The population bootstrap, if the model knows more of it than the general route does."""
+        return None
+
+    def index(self, target: Target) -> tuple[Target, Callable[[Array], Array]] | None:
+        """For a target that moves in steps: a smooth one of which it is a rising function, and that function."""
         return None
 
     def monotone(self, target: Target) -> bool:

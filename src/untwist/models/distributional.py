@@ -6,7 +6,7 @@ Rigby and Stasinopoulos (2005), Applied Statistics 54, 507–554.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from untwist.families.discrete import Discrete
 from untwist.families.family import Family
 from untwist.families.recorded import allow_for_rounding, plain
 from untwist.mechanism import REAL, Range
-from untwist.mechanism.target import Target
+from untwist.mechanism.target import Form, Target
 from untwist.mechanism.variable import Variable
 from untwist.models.conditional import Conditional
 from untwist.models.predictors import CanonicalLikelihood, PredictorLikelihood, rough_fit
@@ -97,6 +97,20 @@ class Distributional(Conditional):
 
     def monotone(self, target: Target) -> bool:
         return not self.encoder.values and self.law.canonical and self.law.monotone(target)
+
+    def index(self, target: Target) -> tuple[Target, Callable[[Array], Array]] | None:
+        if target.form is not Form.QUANTILE or not self.law.canonical:
+            return None
+        ((name, span),), row = self.law.parameters.items(), target.points[:, 1:]
+
+        def predictor(theta: Parameters, points: Array) -> Array:
+            return linear(theta, self.coefficients, points[..., 1 : 1 + len(self.coefficients)])
+
+        def quantile(eta: Array) -> Array:
+            own = self.sized({name: span.from_unconstrained(np.reshape(eta, (-1, 1)))}, row)
+            return self.law.quantile(target.argument, own).reshape(np.shape(eta))
+
+        return Target(name, Form.FUNCTION, predictor, points=target.points), quantile
 
     def structural(self, problem: Problem) -> Population | None:
         return Structural(problem)

@@ -131,10 +131,14 @@ def _domain(
     for span in (span for span in _DOMAINS if fitted.min() >= span.low and np.ptp(fitted[fitted > span.low]) > 0):
         ends = span.to_unconstrained(np.array([fitted[fitted > span.low].min(), fitted.max()]))
         grid = ends.mean() + np.ptp(ends) * _BEYOND
-        grid = grid if span == REAL else grid[(np.abs(grid - ends.mean()) < 20) & (span.from_unconstrained(grid) < np.inf)]
+        grid = (
+            grid if span == REAL else grid[(np.abs(grid - ends.mean()) < 20) & (span.from_unconstrained(grid) < np.inf)]
+        )
         with suppress(DataError):
             levels = typical(rows := rows_at(span, grid))[:, 0]
-            if not np.isnan(levels[np.abs(grid - ends.mean()) < _FAR * np.ptp(ends)]).any() and monotone(typical(rows_at(span, ends[0] + np.ptp(ends) * _WITHIN))[:, 0]):
+            if not np.isnan(levels[np.abs(grid - ends.mean()) < _FAR * np.ptp(ends)]).any() and monotone(
+                typical(rows_at(span, ends[0] + np.ptp(ends) * _WITHIN))[:, 0]
+            ):
                 found.append((not monotone(levels), span, ends, _quickest(partial(rows_at, span), ends, grid, rows)))
     if not found:
         raise DataError(f"The fitted response turns, or is undefined, along {name}. Fit a part where it is monotone.")

@@ -31,8 +31,20 @@ def tail_of(level: float, side: str) -> float:
 
 def limits_table(heading: Sequence[str], records: Sequence[Record], notes: Sequence[str] = ()) -> Table:
     rows = list(map(_cells, records))
-    optional = ("group", "misses %", "MC error")
-    names = ["group", "quantity", "estimate", "low", "high", "level", "guarantee", "misses %", "method", "MC error"]
+    optional = ("group", "p", "misses %", "MC error")
+    names = [
+        "group",
+        "quantity",
+        "estimate",
+        "low",
+        "high",
+        "level",
+        "p",
+        "guarantee",
+        "misses %",
+        "method",
+        "MC error",
+    ]
     columns = [name for name in names if name not in optional or any(row[name] for row in rows)]
     return Table(heading, columns, [[row[name] for name in columns] for row in rows], notes, records)
 
@@ -50,6 +62,7 @@ def _cells(record: Record) -> dict[str, str]:
         "low": low,
         "high": high,
         "level": percent(record["level"]) + ("" if record["side"] == "both" else f" {record['side']}"),
+        "p": f"{record['p_value']:.3g}" if "p_value" in record else "",
         "misses %": " / ".join(f"{100 * rate:.1f}" for rate in rates),
         "MC error": f"{record['mc_error']:.2g}" if record["mc_error"] else "",
     }

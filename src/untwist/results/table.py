@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 if TYPE_CHECKING:
@@ -107,6 +107,12 @@ class Table:
         )
 
 
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns."""
+    cells, records = [row for each in tables for row in each.cells], [row for each in tables for row in each.records]
+    return replace(tables[0], cells=cells, records=records)
+
+
 class Tabular:
     """A result that shows itself through its table."""
 
@@ -142,6 +148,7 @@ class Tabular:
         ----------
         *args
             For a fit of one sample, the kind: "probability", "sf", "cdf", "hazard", "quantile" or "return".
+            For any fit, "residuals" or "qq". For a life test at a few stresses, "probability".
         **options
             `ax` to draw on, in place of new axes. A fit or a quantity takes the `level` of its limits, and a
             return plot the `rate` of `Distribution.return_level`.

@@ -55,7 +55,7 @@ class Batch:
         else:
             sample = Sample.between(low, high, counts, entry, design=self.stated_design, rows=rows)
         if real is not None:
-            sample.resolution, sample.rounding, sample.success = real.resolution, real.rounding, real.success
+            vars(sample).update({key: getattr(real, key) for key in ("resolution", "rounding", "name", "success")})
             sample.covariates = None if real.covariates is None else real.covariates[origins]
         return sample
 

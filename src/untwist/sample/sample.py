@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -77,6 +77,8 @@ class Sample:
     design: str
     n: int
     covariates: Array | None = None  # a row of numbers for each row, in a regression
+    name = ""  # of the column, which plots put on their axes
+    labels: Mapping[str, Array] = {}  # of each row's batch, failure mode or pair
     success = ""  # the word that 1 stands for
     summarised = False  # its rows are made up, to have the mean and the standard deviation that were given
     gauge: Rounding | None = None
@@ -99,6 +101,7 @@ class Sample:
         self.index = shared_index(
             values=values, right_censored=right_censored, left_censored=left_censored, counts=counts, entry=entry
         )
+        self.name = name if isinstance(name := getattr(values, "name", ""), str) else ""
         x = as_numbers(values, "values", self.rows)
         self.refuse(np.isnan(x), lambda i: "the value is missing (NaN). Fill it in or remove the row.")
         self.refuse(np.isinf(x), lambda i: f"the value is {x[i]}. Mark the last finite value as censored instead.")
@@ -263,7 +266,10 @@ class Sample:
         taken = {name: column[rows] for name, column in {**columns, "counts": counts}.items() if column is not None}
         as_points = self.as_points and self.as_points.part(rows, counts)
         stated = None if self.stated_design == FAILURE_CENSORED else self.stated_design
-        return self.revised(**taken, n=int(counts[rows].sum()), as_points=as_points, stated_design=stated)
+        labels = {role: column[rows] for role, column in self.labels.items()}
+        return self.revised(
+            **taken, n=int(counts[rows].sum()), as_points=as_points, stated_design=stated, labels=labels
+        )
 
     def joined(self, other: Sample, start: float) -> Self:
         """With more rows, which were watched from the start unless they say otherwise."""

@@ -163,12 +163,13 @@ def audit_quantity(
             f"truth has {len(truths)} sets of parameters, but there are {len(reals)} fits. Give one for each."
         )
     studies = [like(fit, each) for fit, each in zip(reals, truths, strict=True)]
-
-    def ask(*fits: Fit) -> Quantity:
-        return quantity.of_fits({real.token: fit for real, fit in zip(reals, fits, strict=True)})
-
     thetas = [study.source.theta for study in studies]
-    return run(studies, lambda level: [claim_on(quantity.name, ask, reals, thetas, level)], **options)
+    return run(studies, lambda level: [claim_on(quantity.name, again(quantity), reals, thetas, level)], **options)
+
+
+def again(quantity: Quantity) -> Ask:
+    """The same quantity of other fits, which are given in the order of its own."""
+    return lambda *fits: quantity.of_fits({real.token: fit for real, fit in zip(quantity.fits, fits, strict=True)})
 
 
 def like(fit: Fit, truth: Mapping[str, float] | None) -> Study:
