@@ -66,6 +66,8 @@ def trials(studies, executor, quick):
             answered = record["failures"] <= count / 4 and (record["width"] != np.inf or study.may_be_open)
             record["held"] = answered and all(low <= rate <= high for rate in rates(record))
         theirs = run(replications=RIVAL_REPLICATIONS, rivals=study.rivals).records if study.rivals and not quick else []
+        for (method, quantity), (above, below) in study.peers(executor).items() if study.peers and not quick else ():
+            theirs.append({"method": method, "quantity": quantity, "above": above, "below": below, "missed": None})
         yield study, count, ours, theirs
 
 
@@ -74,9 +76,11 @@ def verdict(result, held):
 
 
 def measure(studies, executor, quick):
-    rivals = list(dict.fromkeys(name for study in studies for name in study.rivals))
-    rows, broken = [], 0
-    for study, count, ours, beside in trials(studies, executor, quick):
+    results, rows, broken = list(trials(studies, executor, quick)), [], 0
+    rivals = list(
+        dict.fromkeys(each["method"] for *_, beside in results for each in beside if each["method"] != "untwist")
+    )
+    for study, count, ours, beside in results:
         for record in ours:
             broken += not record["held"]
             theirs = {each["method"]: shown(each) for each in beside if each["quantity"] == record["quantity"]}

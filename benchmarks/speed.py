@@ -21,6 +21,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 import surpyval
 from lifelines import WeibullAFTFitter
 from pages import markdown, replace_section

@@ -7,6 +7,7 @@ from functools import partial
 
 import mechanisms
 import numpy as np
+import peers
 from scipy import stats
 
 import untwist as ut
@@ -46,6 +47,7 @@ class Study:
     replications: int = 4000
     level: float = 0.95
     rivals: tuple[str, ...] = ()
+    peers: Callable | None = None  # other methods: from an executor to their miss rates, by method and quantity
     may_be_open: bool = False  # theory says that most of its intervals are infinite
 
 
@@ -372,6 +374,53 @@ def covariates():
     yield Study("calibration line", "6 standards, one reading", partial(reading.audit, truth=truth), **options)
 
 
+def one_way(sizes, share):
+    """A fit that only sets the design, and a truth whose total variance is 1."""
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    fit = ut.infer(np.random.default_rng(0).normal(size=len(labels)), "normal", batch=labels)
+    return fit, {"mu": 0, "sigma_batch": max(share**0.5, 1e-9), "sigma_residual": (1 - share) ** 0.5}
+
+
+def batches():
+    asked = {"mean": "mu", "share": "share:batch", "total σ": "std", "10% point": "B10"}
+    for sizes in ((6, 6, 6), (2, 3, 5, 8, 12)):
+        for share in (0, 0.2, 0.5, 0.9):
+            fit, truth = one_way(sizes, share)
+            label, target = f"batches of {', '.join(map(str, sizes))}", (0.01 * (share >= 0.5), 0.035)
+            run = partial(fit.audit, asked, truth=truth)
+            yield Study(label, f"share {share}", run, target, peers=partial(peers.mixed_lm, fit, truth))
+    rng = np.random.default_rng(0)
+    part, operator, _ = np.indices((10, 3, 2)).reshape(3, -1)
+    gauge = {
+        "gauge variance": "variance:operator+part:operator+residual",
+        "gauge share": "share:operator+part:operator+residual",
+    }
+    for missing in (0, 6):
+        kept = rng.permutation(60)[missing:]
+        table = {"part": part[kept], "operator": operator[kept]}
+        fit = ut.regress("~ 1", table, y=rng.normal(size=len(kept)), random=["part", "operator", "part:operator"])
+        for spread in (0.1, 1):
+            sigmas = {"sigma_part": 3, "sigma_operator": spread, "sigma_part:operator": spread / 2, "sigma_residual": 1}
+            run = partial(fit.audit, gauge, truth={"Intercept": 0, **sigmas})
+            yield Study("10 parts, 3 operators, twice", f"{missing} missing, operators' σ {spread}", run, (0, 0.035))
+    lot, cask, _ = np.indices((4, 3, 2)).reshape(3, -1)[:, 3:]
+    for label, x in (
+        ("in each cask", rng.normal(size=21)),
+        ("by cask", rng.normal(size=(4, 3))[lot, cask]),
+        ("by lot", lot),
+    ):
+        fit = ut.regress("~ x", {"x": x, "lot": lot, "cask": cask}, y=rng.normal(size=21), random="lot/cask")
+        truth = {"Intercept": 0, "x": 1, "sigma_lot": 1, "sigma_lot:cask": 1, "sigma_residual": 1}
+        run = partial(fit.audit, {"slope": "x"}, truth=truth)
+        yield Study("4 lots of 3 casks of 2, less 3", f"x varies {label}", run, (0, 0.035))
+    for errors in ((0.1, 0.3, 0.6), (0.1, 0.2, 0.3, 0.45, 0.6)):
+        for tau in (1e-9, 0.2, 1):
+            fit, truth = ut.meta(np.arange(len(errors)), errors), {"mu": 0, "tau": tau}
+            run = partial(fit.audit, {"mean": "mu", "τ": "tau", "next": "next"}, truth=truth)
+            rivals = partial(peers.meta_analyses, np.array(errors), tau)
+            yield Study(f"{len(errors)} studies", f"τ = {round(tau, 1):g}", run, (0, 0.032), peers=rivals)
+
+
 def from_scipy():
     shapeless = "cauchy expon gumbel_l gumbel_r halfnorm hypsecant laplace logistic maxwell norm rayleigh uniform"
     shaped = {"fisk": 3, "invweibull": 3, "lognorm": 0.8, "lomax": 3, "pareto": 3, "powerlaw": 2, "weibull_min": 1.5}
@@ -397,6 +446,7 @@ SECTIONS = {
     "whole": whole,
     "learning": learning,
     "covariates": covariates,
+    "batches": batches,
     "labels": labels,
     "own": own,
     "scipy": from_scipy,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from untwist.groups import Groups
     from untwist.inference import infer
     from untwist.mechanism import Mechanism
+    from untwist.meta_analysis import meta
     from untwist.regression import regress
     from untwist.results.derive import derive
     from untwist.results.fit import Fit
@@ -41,6 +42,7 @@ else:
         "classify": "classification",
         "compare": "comparison",
         "infer": "inference",
+        "meta": "meta_analysis",
         "regress": "regression",
         "proportion": "summaries",
         "rate": "summaries",
@@ -77,6 +79,7 @@ __all__ = [
     "derive",
     "infer",
     "learning",
+    "meta",
     "proportion",
     "rate",
     "read",

@@ -9,12 +9,15 @@ from typing import TypedDict, Unpack, overload
 import numpy as np
 
 from untwist.arrays import quiet
+from untwist.covariates.stacked import Constant, Stacked
 from untwist.families import resolve
 from untwist.groups import Groups
 from untwist.mechanism import UNIT
 from untwist.mechanism.mechanism import ModelLike
+from untwist.models.mixed import Mixed
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
+from untwist.results.mixed import MixedFit
 from untwist.sample import Sample
 from untwist.sample.outcomes import as_outcomes
 from untwist.sample.partition import Partition
@@ -31,6 +34,10 @@ class Options(TypedDict, total=False):
 
 
 @overload
+def infer(
+    data: ColumnLike | Sample, model: ModelLike, *, batch: ColumnLike, **options: Unpack[Options]
+) -> MixedFit: ...
+@overload
 def infer(data: ColumnLike | Sample, model: ModelLike, *, by: None = None, **options: Unpack[Options]) -> Fit: ...
 @overload
 def infer(data: ColumnLike | Sample, model: ModelLike, *, by: ColumnLike, **options: Unpack[Options]) -> Groups: ...
@@ -40,6 +47,7 @@ def infer(
     model: ModelLike,
     *,
     by: ColumnLike | None = None,
+    batch: ColumnLike | None = None,
     success: object = None,
     known: Mapping[str, float] | None = None,
     method: str = "auto",
@@ -59,6 +67,9 @@ def infer(
         The name of a built-in family, a ``scipy.stats`` distribution, or a `Mechanism`.
     by
         A label for each row. Each group of rows then gets its own fit, and thousands are analysed together.
+    batch
+        A label for each row, where normal or lognormal values come in batches that may differ. The result is then a
+        `MixedFit`, whose `dist` is the law of a value from a new batch.
     success
         Where outcomes are words, the one that counts as 1. Usual pairs need none: yes, true, pass, success, positive,
         present and dead count, and the fit says which.
@@ -87,7 +98,18 @@ def infer(
     >>> [round(limit, 4) for limit in fit["mu"].interval(0.9)]
     [3.0255, 5.6485]
     """
-    built, settings = resolve(model, known), Settings.checked(n_draws, rng, executor)
+    settings = Settings.checked(n_draws, rng, executor)
+    if batch is not None:
+        data = (data if isinstance(data, Sample) else Sample(data)).labelled("batch", batch)
+    if by is None and isinstance(data, Sample) and "batch" in data.labels:
+        encoder = Stacked([Constant(len(data.low))])
+        mixed = Mixed(family := resolve(model), ["mu"], encoder, {"batch": data.codes("batch")}, data)
+        mixed.name, mixed.formula = (
+            f"{family.name} in batches",
+            "mu, plus a normal effect of the batch and normal noise",
+        )
+        return MixedFit.of(mixed.given(known), data.revised(covariates=encoder.covariates), settings, method)
+    built = resolve(model, known)
     if not isinstance(data, Sample) and (success is not None or (built.law.discrete and built.law.support == UNIT)):
         values, word = as_outcomes(data, success, None)
         data = Sample(values).revised(success=word) if word else values

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from untwist.arrays import quiet
+from untwist.arrays import Array, quiet
 from untwist.covariates import Formula, check_response, parse, read_response
-from untwist.covariates.stacked import Size
+from untwist.covariates.stacked import Size, Stacked
 from untwist.covariates.variable import line_numbers, look_up
 from untwist.errors import DataError
 from untwist.families import FAMILIES, resolve
@@ -22,7 +22,9 @@ from untwist.mechanism import Model
 from untwist.models.conditional import Conditional
 from untwist.models.curve import Curve
 from untwist.models.formula import formula_model
+from untwist.models.mixed import Mixed
 from untwist.population.settings import Settings
+from untwist.results.mixed import MixedFit
 from untwist.results.regression import Regression
 from untwist.sample import Sample
 from untwist.sample.columns import as_cells, within_limit
@@ -56,6 +58,7 @@ def regress(
     exposure: str | ArrayLike | None = None,
     weights: str | ArrayLike | None = None,
     varying: Mapping[str, str] | None = None,
+    random: str | Sequence[str] | None = None,
     success: object = None,
     known: Mapping[str, float] | None = None,
     method: str = "auto",
@@ -89,6 +92,9 @@ def regress(
     varying
         Formulas for other parameters, as in ``{"sigma": "~ group"}``. They give the logarithm of a positive one, and
         their coefficients have names such as "sigma_Intercept".
+    random
+        Columns whose levels each add a normal effect, for normal or lognormal values. "a:b" has one for each
+        combination, and "a/b" stands for "a" and "a:b". The result is then a `MixedFit`.
     success, known, method, n_draws, rng, executor
         As in `infer`.
 
@@ -127,10 +133,17 @@ def regress(
         sample = sample if sample.name or not parse(model).response else sample.revised(name=str(parse(model).response))
         if y is not None and not sample.success:
             check_response(model, table, sample)
-        built = formula_model(family_of, formula, others, _size(law, sizes, table, sample))
+        size, (sample, factors) = _size(law, sizes, table, sample), _factors(random, table, sample)
+        if factors and others:
+            raise DataError("random can't be combined with varying. Leave out one of them.")
+        if factors:
+            built = Mixed(family_of, formula.names, Stacked([formula], size), factors, sample)
+            built.describe({"": formula})
+        else:
+            built = formula_model(family_of, formula, others, size)
     elif callable(model) and table is None and not (x is None or y is None or start is None):
-        if varying or not isinstance(family_of, LocationScale) or LOCATION not in law.parameters:
-            raise DataError("A function takes a family with a location and one spread, such as normal. Use a formula.")
+        if varying or random or not isinstance(family_of, LocationScale) or LOCATION not in law.parameters:
+            raise DataError("A function takes one location and one spread, as of normal, and no factor. Use a formula.")
         sample = as_sample(y)
         if isinstance(start, Mapping) and isinstance(known, Mapping):  # a known coefficient needs no start
             start = {**start, **{name: value for name, value in known.items() if name not in law.parameters}}
@@ -141,7 +154,8 @@ def regress(
             "Pass either a formula and a table, as in regress('y ~ x', table), or a function with x=, y= and start=."
         )
     covariates = built.encoder.covariates if isinstance(built, Conditional) else None
-    return Regression.of(built.given(known), sample.revised(covariates=covariates), settings, method)
+    kind = MixedFit if isinstance(built, Mixed) else Regression
+    return kind.of(built.given(known), sample.revised(covariates=covariates), settings, method)
 
 
 def _family(name: str) -> Family:
@@ -170,6 +184,22 @@ def _size(law: Family, sizes: Mapping[str, Any], table: Any, sample: Sample) -> 
         return None
     name = column if isinstance(column, str) else None
     return Size(law.size, look_up(table, name) if name else column, name, sample)
+
+
+def _factors(random: Any, table: Any, sample: Sample) -> tuple[Sample, dict[str, Array]]:
+    """The sample with its labels, and the level of each row in each random factor."""
+    texts = [random] if isinstance(random, str) else [] if random is None else random
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        raise DataError(f"random is {str(random)[:40]!r}. Give the names of columns, as in random=['batch'].")
+    factors = {role: sample.codes(role) for role in sample.labels if role == "batch"}
+    for text in texts:
+        for depth in range(1, text.count("/") + 2):
+            names = [name.strip() for nested in text.split("/")[:depth] for name in nested.split(":")]
+            for name in names:
+                sample = sample.labelled(name, look_up(table, name))
+            codes = np.column_stack([sample.codes(name) for name in names])
+            factors[":".join(names)] = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+    return sample, factors
 
 
 def _varying(law: Family, varying: Any, table: Any, sample: Sample) -> dict[str, Formula]:

@@ -11,7 +11,18 @@ from cyclopts import Parameter
 import untwist as ut
 from untwist.cli import output
 from untwist.cli.contrast import Contrast, compared, usual_quantity
-from untwist.cli.options import OUTPUT, READING, File, FileOptions, OutputOptions, Side, number, numbers
+from untwist.cli.options import (
+    OUTPUT,
+    READING,
+    File,
+    FileOptions,
+    OutputOptions,
+    Side,
+    Specification,
+    capability,
+    number,
+    numbers,
+)
 from untwist.cli.request import Request
 from untwist.cli.summary import summaries
 from untwist.display.analysis import Analysis
@@ -43,6 +54,7 @@ def infer(
     against: str | None = None,
     paired: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     summary: list[str] | None = None,
+    spec: Specification = None,
     band: list[str] | None = None,
     rate: float | None = None,
     region: bool = False,
@@ -81,6 +93,8 @@ def infer(
     summary
         In place of a file: mean=10.2,sd=1.1,n=6 for normal, successes=3,trials=20 for binomial, or
         events=11,exposure=800 for poisson. Repeat it for groups, each after a label and a colon.
+    spec
+        The specification, as LOW,HIGH. It adds Ppk and the share outside.
     band
         A band for a whole curve: hazard, sf, cdf, quantile or return. Points may follow, as in sf:100,200.
         Repeat it for several curves, or for more points.
@@ -102,9 +116,10 @@ def infer(
     if (contrast and not (by or summary)) or ((paired is not None or against) and not contrast):
         raise DataError("--contrast needs the groups of --by, and --paired and --against need --contrast.")
     given = summaries(summary or [], model, fixed := numbers(known, "--known"))
-    mechanism = next(iter(given.values()))[1] if given else resolve(model, fixed)
+    plain = resolve(model) if reading.batch else None  # a model of batches has parameters of its own
+    mechanism = next(iter(given.values()))[1] if given else plain or resolve(model, fixed)
     names = quantity or ([usual_quantity(mechanism)] if contrast else [])
-    request = Request(names, level, side, _bands(band or []), rate, region, out)
+    request = Request(names, level, side, _bands(band or []), rate, region, out, capability(spec))
     samples: Mapping[str, Sample | DataError] = {label: sample for label, (sample, _) in given.items()}
     if file is not None:
         pair = paired[0] if paired else None
@@ -118,7 +133,9 @@ def infer(
         )
 
     def fit_to(sample: Sample, group: str = "") -> Fit:
-        return ut.infer(sample, given[group][1] if given else mechanism, method=method, n_draws=draws, rng=rng)
+        return ut.infer(
+            sample, given[group][1] if given else mechanism, known=fixed, method=method, n_draws=draws, rng=rng
+        )
 
     analyses: dict[str, Analysis | DataError] = {}
     if contrast:
@@ -127,7 +144,9 @@ def infer(
         analyses[""] = request.analysis(fit_to(only))
     else:
         settings = Settings.checked(draws, rng, None)
-        together = {} if given else _limits_by_group(samples, mechanism, settings, method, request.queries(mechanism))
+        together = (
+            {} if given or plain else _limits_by_group(samples, mechanism, settings, method, request.queries(mechanism))
+        )
         with progress_bar("Checking groups", len(samples)) as advance:
             for group, each in samples.items():
                 try:
@@ -146,7 +165,7 @@ def _limits_by_group(
     groups: Mapping[str, Sample | DataError], model: Model, settings: Settings, method: str, queries: Sequence[Query]
 ) -> dict[str, list[Interval]]:
     """Of the groups that have them all. Any other is analysed alone, which gives its reason."""
-    samples = {label: sample for label, sample in groups.items() if isinstance(sample, Sample) and not sample.labels}
+    samples = {label: sample for label, sample in groups.items() if isinstance(sample, Sample)}
     try:
         limits = Groups(model, Partition.of_samples(samples), settings, method).limits(queries) if samples else []
     except DataError:

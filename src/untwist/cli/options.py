@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from untwist.errors import DataError
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Specification = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Side = Literal["both", "lower", "upper"]
 
 
@@ -38,7 +39,7 @@ class FileOptions:
     end
         The column with the end of each interval.
     ignore
-        A column that looks like a status or a count, but is not.
+        A column that looks like a status, a count or a batch, but is not.
     sheet
         The sheet of a workbook.
     decimal
@@ -53,6 +54,8 @@ class FileOptions:
         Which way values were moved onto those steps.
     success
         Where the values are two words, the one that counts as 1. A usual pair, such as pass and fail, needs none.
+    batch
+        The column with each row's batch. The limits are then for a value from a new batch.
     """
 
     column: str | None = None
@@ -71,6 +74,7 @@ class FileOptions:
     resolution: float | None = None
     rounding: Literal["nearest", "up", "down"] = "nearest"
     success: str | None = None
+    batch: str | None = None
 
     def keywords(self) -> dict[str, Any]:
         return asdict(self)
@@ -113,6 +117,20 @@ def assignments(texts: Sequence[str] | None, flag: str) -> dict[str, str]:
             raise DataError(f"{flag} is {text!r}. Write it as NAME=VALUE, once for each name.")
         pairs[name] = value
     return pairs
+
+
+def specification(text: str | None) -> tuple[float | None, float | None] | None:
+    if text is None:
+        return None
+    if text.count(",") != 1:
+        raise DataError(f"--spec is {text[:40]!r}. Write it as LOW,HIGH, with a decimal point. One may be left blank.")
+    low, high = (number(end, "--spec") if end.strip() else None for end in text.split(","))
+    return low, high
+
+
+def capability(text: str | None) -> list[str]:
+    """The quantities that a specification adds."""
+    return [f"Ppk:{text}", f"outside:{text}"] if specification(text) else []
 
 
 def number(text: str, flag: str) -> float:

@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
 import untwist as ut
 from untwist.cli import output
-from untwist.cli.options import OUTPUT, READING, File, FileOptions, OutputOptions, Side, assignments, number, numbers
+from untwist.cli.options import (
+    OUTPUT,
+    READING,
+    File,
+    FileOptions,
+    OutputOptions,
+    Side,
+    Specification,
+    assignments,
+    capability,
+    number,
+    numbers,
+    specification,
+)
 from untwist.display.analysis import Analysis, checked
 from untwist.display.regression_plots import named, tested
 from untwist.errors import DataError
@@ -18,6 +32,7 @@ from untwist.files.table import FileTable
 from untwist.models.conditional import Conditional
 from untwist.results.fit import Fit
 from untwist.results.interval import limits_table
+from untwist.results.mixed import MixedFit
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.regression import Regression
@@ -38,6 +53,9 @@ def regress(
     exposure: str | None = None,
     weights: str | None = None,
     varying: list[str] | None = None,
+    random: list[str] | None = None,
+    part: str | None = None,
+    spec: Specification = None,
     known: list[str] | None = None,
     solve: str | None = None,
     target: list[str] | None = None,
@@ -71,6 +89,12 @@ def regress(
         The column to which each row's variance is inversely proportional.
     varying
         A formula for another parameter, as in "sigma ~ group".
+    random
+        A column whose levels each add a random effect, or a:b, or a/b for nested ones. Repeat it for several.
+    part
+        The random factor that is the product, in a gauge study. One that is called part needs no flag.
+    spec
+        The specification, as LOW,HIGH. It adds Ppk and the share outside, and a gauge's share of the tolerance.
     known
         A parameter that is known, as in shape=2.
     solve
@@ -90,9 +114,10 @@ def regress(
     if bool(solve) != bool(target or observed):
         raise DataError("--solve names the covariate, and needs --target or --observed. Give both, or neither.")
     sizes = {"trials": trials, "exposure": exposure, "weights": weights}
+    factors = [name.strip() for text in random or () for name in re.split("[:/]", text)]
     others = {name.strip(): f"~{rest}" for name, _, rest in (text.partition("~") for text in varying or ())}
-    options = {"family": family, **sizes, "varying": others, "known": numbers(known, "--known")}
-    fit, table, sample = _fit(file, formula, reading, options, [*filter(None, sizes.values())])
+    options = {"family": family, **sizes, "varying": others, "random": random, "known": numbers(known, "--known")}
+    fit, table, sample = _fit(file, formula, reading, options, [*filter(None, sizes.values()), *factors])
     conditions, model = _conditions(at or [], table), fit.model
     rows: list[Query | Quantity] = [*Query.each(model, None, level, side)]
     records, first = [query.interval(fit).records()[0] for query in rows], len(rows)  # type: ignore[arg-type]
@@ -107,15 +132,17 @@ def regress(
     lives = getattr(model.law, "ratio", "") == "time ratio"
     usual = ["median", "B10"] if lives else ["mean"] + ["next"] * (not model.law.discrete)
     for condition in conditions:
-        for name in quantity or usual * bool(at and not solve):
+        for name in [*(quantity or usual * bool(at and not solve)), *capability(spec)]:
             add(Query(name, level, side, condition), named(condition))
         wanted = [numbers([text], "--target") for text in target or ()] + [{"observed": observed}] * bool(observed)
-        for each in wanted:
-            add(fit.solve(str(solve), **condition, **each), named(condition))
+        for response in wanted:
+            add(fit.solve(str(solve), **condition, **response), named(condition))
     if lives and at and not (solve or quantity):
         for stress in tested(fit):
             if stress != conditions[0]:
                 add(fit.acceleration(conditions[0], stress), f"{named(stress)} over {named(conditions[0])}")
+    for each in _gauge(fit, part, specification(spec)):
+        add(each)
     limits = limits_table(fit.heading(), records, [*fit.notes, *_extrapolations(fit, conditions)])
     tests = [fit.test(term).table() for term in test or ()]
     extras = {"tests": stacked(tests)} if tests else {}
@@ -156,6 +183,17 @@ def _fit(
     raise DataError(
         "A censored or counted response can't be transformed. Name the plain column, and choose a --family."
     )
+
+
+def _gauge(fit: Fit, part: str | None, spec: tuple[float | None, float | None] | None) -> list[Quantity]:
+    if not isinstance(fit, MixedFit):
+        if part:
+            raise DataError("--part names one of the factors of --random. Give those too.")
+        return []
+    if (part := part or next((name for name in fit.model.factors if name.casefold() == "part"), None)) is None:
+        return []
+    low, high = spec or (None, None)
+    return fit.gauge_quantities(part, None if low is None or high is None else high - low)
 
 
 def _conditions(texts: Sequence[str], table: FileTable) -> list[dict[str, Any]]:

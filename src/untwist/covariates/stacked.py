@@ -59,16 +59,16 @@ class Size:
         return (sizes > 0) & (sizes < np.inf) & ((sizes % 1 == 0) | (self.kind != "trials"))
 
 
-class Indicator:
-    """A column that is 0 in the fitted rows and at any new point. Rows that are added later can have a 1."""
+class Constant:
+    """A column that is the same in the fitted rows and at any new point."""
 
     values: Mapping[str, Array | None] = {}
 
-    def __init__(self, count: int) -> None:
-        self.covariates = np.zeros((count, 1))
+    def __init__(self, count: int, value: float = 1.0) -> None:
+        self.covariates = np.full((count, 1), float(value))
 
     def encode(self, given: Mapping[str, Any]) -> Array:
-        return np.zeros(1)
+        return self.covariates[0]
 
 
 class Stacked:

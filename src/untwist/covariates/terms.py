@@ -137,6 +137,8 @@ class _Parser:
     def factor(self) -> Expression:
         token = self.tokens.pop() if self.tokens else ""
         if token != "." and _NUMBER.fullmatch(token):
+            if self.take("|"):
+                self.unexpected("|")
             self.refuse(
                 f"{token} is not a term. A number can only keep (+ 1) or drop (- 1) the intercept. {_ARITHMETIC}"
             )
@@ -158,6 +160,8 @@ class _Parser:
         return self.tokens.pop() if self.tokens and self.tokens[-1] in tokens else ""
 
     def unexpected(self, token: str) -> NoReturn:
+        if token == "|":
+            self.refuse("random intercepts are given apart. For (1|batch), pass random='batch' (--random batch).")
         problem = f"{token[:40]!r} is out of place" if token else "it ends too soon"
         self.refuse(f"{problem}. Write it as 'y ~ x + z', naming each column, with any odd name in `backticks`.")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -68,13 +68,13 @@ def shade(ax: Any, x: Array, limits: Interval, steps: bool = False, sideways: bo
     ax.set_ylim(window)
 
 
-def whiskers(ax: Any, rows: Mapping[str, Interval], strong: int = 0) -> None:
+def whiskers(ax: Any, rows: Sequence[tuple[str, Interval]], strong: int = 0) -> None:
     """Estimates and their limits, one below another. The last few may be summaries of the others."""
-    for place, limits in enumerate(rows.values()):
+    for place, (_, limits) in enumerate(rows):
         summary = place >= len(rows) - strong
         ax.plot([*limits], [place] * 2, color=WARM if summary else ACCENT, lw=1.5)
         ax.plot(limits.estimate, place, "D" if summary else "s", color=WARM if summary else INK, ms=5)
-    ax.set_yticks(range(len(rows)), list(map(plain, rows)))
+    ax.set_yticks(range(len(rows)), [plain(name) for name, _ in rows])
     ax.set_ylim(len(rows) - 0.5, -0.5)
 
 

@@ -16,6 +16,7 @@ from untwist.display.plots import plot
 from untwist.errors import require
 from untwist.mechanism.target import Form
 from untwist.models.conditional import Conditional
+from untwist.models.mixed import Studies
 from untwist.results.direct import Direct
 from untwist.results.fit import Fit
 from untwist.results.table import percent
@@ -29,7 +30,7 @@ def overview(results: Mapping[str, Any], level: float, rate: float | None = None
     drawn = {name: each.subject if isinstance(each, Analysis) else each for name, each in results.items()}
     kinds = {name: _kinds(drawn[name], each, rate) for name, each in results.items()}
     width = max(map(len, kinds.values()))
-    height = sum(1.9 + 0.25 * len(each.records) if isinstance(each, Audit) else 4.4 for each in drawn.values())
+    height = sum(map(_height, drawn.values()))
     figure = require("matplotlib.figure", "plot").Figure((max(4.4 * width, 6.6), height), layout="constrained")
     for row, (name, result) in zip(figure.subfigures(len(results), squeeze=False)[:, 0], results.items(), strict=True):
         if name:
@@ -66,12 +67,22 @@ def _fonts(text: str) -> list[str]:
     return families
 
 
+def _height(subject: Any) -> float:
+    """In inches. Some plots have a line for each record or study."""
+    if isinstance(subject, Audit):
+        return 1.9 + 0.25 * len(subject.records)
+    return max(
+        4.4, 1.6 + 0.2 * subject.sample.n * isinstance(subject.model, Studies) if isinstance(subject, Fit) else 0
+    )
+
+
 def _kinds(subject: Any, result: Any, rate: float | None) -> list[str | None]:
     kinds: list[str | None] = [None]
-    if isinstance(subject, Fit):
-        model = subject.model
-        varies = isinstance(model, Conditional) and model.encoder.values
-        kinds = regression_plots.usual_kinds(subject, model) if varies else [*fit_plots.usual_kinds(subject, rate)]  # type: ignore[arg-type]
+    if isinstance(subject, Fit) and not isinstance(model := subject.model, Studies):
+        if isinstance(model, Conditional) and model.encoder.values:
+            kinds = regression_plots.usual_kinds(subject, model)
+        else:
+            kinds = [None, "probability"] if model.dependent else [*fit_plots.usual_kinds(subject, rate)]
     if not isinstance(result, Analysis) or result.quantity is None or any(_place(result, kind, rate) for kind in kinds):
         return kinds
     return [*kinds[: _MOST_ACROSS - 1], "signed"]

@@ -12,13 +12,16 @@ import numpy as np
 
 from untwist.arrays import quiet
 from untwist.display.axes import ACCENT, COLOURS, INK, WARM, axes, label, plain, shade, whiskers
+from untwist.display.batch_plots import plot_batches, plot_forest
 from untwist.display.fit_plots import grid, plot_fit
 from untwist.display.positions import positions
 from untwist.display.regression_plots import plot_regression, plot_residuals
 from untwist.errors import DataError
 from untwist.models.conditional import Conditional
+from untwist.models.mixed import Studies
 from untwist.results.fit import Fit
 from untwist.results.interval import Interval
+from untwist.results.mixed import MixedFit
 from untwist.results.quantity import Quantity
 from untwist.results.region import Region
 from untwist.results.table import percent
@@ -47,6 +50,17 @@ def _fit(fit: Fit, kind: str | None = None, **options: Any) -> Any:
     if isinstance(fit.model, Conditional) and fit.model.encoder.values:
         return plot_regression(fit, fit.model, kind, **options)
     return plot_fit(fit, kind, **options)
+
+
+@_draw.register
+def _mixed(fit: MixedFit, kind: str | None = None, **options: Any) -> Any:
+    if isinstance(fit.model, Studies) and kind not in ("residuals", "qq"):
+        if kind not in (None, "forest"):
+            raise DataError(f"A meta-analysis has no {str(kind)[:40]!r} plot. Choose 'forest', 'residuals' or 'qq'.")
+        return plot_forest(fit, **options)
+    if kind in (None, "batches") and not fit.model.encoder.values:
+        return plot_batches(fit, **options)
+    return _fit(fit, kind, **options)
 
 
 @_draw.register
@@ -101,7 +115,7 @@ def _overlay(overlay: Overlay, kind: str | None = None, *, level: float = 0.95, 
     """The groups' distribution functions, each with its band and its data. Of proportions or rates, their limits."""
     ax, fits, model = axes(ax), overlay.fits, next(iter(overlay.fits.values())).model
     if model.law.discrete:
-        whiskers(ax, {name: fit[model.free[0]].interval(level) for name, fit in fits.items()})
+        whiskers(ax, [(name, fit[model.free[0]].interval(level)) for name, fit in fits.items()])
         return label(ax, f"The groups, with {percent(level)} limits", model.free[0], "")
     x = np.unique(np.concatenate([grid(fit, "cdf", 40) for fit in fits.values()]))
     for (name, fit), colour in zip(fits.items(), cycle(COLOURS)):

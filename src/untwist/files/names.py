@@ -34,6 +34,7 @@ GROUPING = _any_word(
     r"sex|gender|group|gruppe|treat\w*|trt|arm|batch|lot|site|station|well|machine|operator|supplier|line|shift|block|"
     r"grade|unit|units"
 )
+BATCH = _whole(r"(?:batch|lot|heat|panel|operator|lab|laboratory) ?(?:id|no|nr|num|number|code|name)?")
 PERIOD = _whole(r"day|week|month|year|hour|period")
 YEAR = _any_word(r"year|yr|jahr")
 

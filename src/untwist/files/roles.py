@@ -85,6 +85,12 @@ def assign(columns: list[Column], options: Options, predictors: Sequence[Column]
         raise DataError(f"--failed and --censored-side need a status. Pass --status with one of {names_of(columns)}.")
     if "status" in given and options.status is None:
         _check_owner(given["status"], given["column"], [*free, *predictors], columns, options)
+    for column in (column for column in free if suspects.may_be_batch(column) and not export):
+        name = quote(column.name)
+        raise DataError(
+            f"It looks as if {column} puts the values in batches, and limits that overlook those are too narrow. Pass "
+            f"--batch {name} to allow for them, or --ignore {name} if the values are independent."
+        )
     return Roles(given, free, ignored, export)
 
 

@@ -63,7 +63,7 @@ def read(
     start, end
         The columns between which each value lies, in place of `column`. A blank or * is an open end.
     ignore
-        Columns that look like a status, a count or an entry, but are not.
+        Columns that look like a status, a count, an entry or a batch, but are not.
     sheet
         A workbook's sheet, by name or by position.
     decimal

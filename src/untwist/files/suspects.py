@@ -119,3 +119,8 @@ def is_entry(column: Column) -> bool:
 
 def may_be_entry(column: Column) -> bool:
     return column.is_named(names.PERHAPS_ENTRY) and column.is_numeric
+
+
+def may_be_batch(column: Column) -> bool:
+    """Whether its name says so, and it puts the rows into some groups but not each into its own."""
+    return column.is_named(names.BATCH) and 1 < len(column.distinct) < len(column.cells) and bool(column.codes)

@@ -75,8 +75,8 @@ def normal_scores(
         # No record is more extreme than one whose peak is at infinity, so its own chance is its tail.
         own = np.maximum(-ndtri_exp(-fall), np.sqrt(2 * fall) / 10)
         scores = np.sign(roots) * np.sqrt(np.maximum(roots**2 - 2 * fall, 0) + own**2)
-        if likelihood.discrete:
-            scores = np.sign(roots) * np.fmin(np.abs(scores), _rao_scores(likelihood, points))
+        if (rao := likelihood.rao_scores(points)) is not None:
+            scores = np.sign(roots) * np.fmin(np.abs(scores), rao)
             # A limit is the outermost point that is kept.
             scores = np.where(roots < 0, np.maximum.accumulate(scores), np.minimum.accumulate(scores[::-1])[::-1])
         return np.maximum.accumulate(scores), "chance of the record"
@@ -88,17 +88,6 @@ def normal_scores(
         within + cubic(within[None], nodes[None], corrections[None]).ravel() + rough - np.interp(within, roots, rough)
     )
     return _rising(roots, scores), MODIFIED_ROOT
-
-
-def _rao_scores(likelihood: Likelihood, points: Array) -> Array:
-    """They owe nothing to the peak, which is a spike where many covariates only just separate the outcomes.
-
-    Rao (1948), Proceedings of the Cambridge Philosophical Society 44, 50–57.
-    """
-    bases, count = np.tile(likelihood.chart.basis, (len(points), 1, 1)), len(points)
-    _, gradient, hessian = likelihood.derivatives(points, bases, np.full(count, 1e-3), np.zeros(count, int))
-    inverse = np.linalg.pinv(np.nan_to_num(-hessian, posinf=0, neginf=0), 1e-10, hermitian=True)
-    return np.sqrt(np.abs((gradient * times(inverse, gradient)).sum(axis=1)))
 
 
 def _rising(roots: Array, scores: Array) -> Array:

@@ -77,6 +77,10 @@ class Likelihood(Surface):
         """How much of the fall from the peak is in the probability of a record whose own peak is at infinity."""
         return np.zeros(len(points))
 
+    def rao_scores(self, points: Array) -> Array | None:
+        """The size of the score statistic at points of a profile, where that can be trusted more than the peak."""
+        return None
+
     def fall_of_the_rest(self, points: Array) -> Array:
         """Where some rows are certain at the peak, how much of the fall from it is in the others."""
         return np.zeros(len(points))

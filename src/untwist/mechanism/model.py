@@ -35,6 +35,7 @@ class Model:
     headline: tuple[str, ...] = ()  # the quantities that this model's users ask for first
     parameters: dict[str, Range]
     known: Mapping[str, float] = {}
+    dependent = False  # its rows share random effects, so it has residuals of its own
     takes_summary = False  # a mean, a standard deviation and a size are all that it needs
     ratios: Mapping[str, str] = {}  # what users call the exponential of some coefficients
     law: Variable  # of one row, with the parameters that `condition` gives
@@ -125,6 +126,16 @@ class Model:
         """Complete samples, one to a row, from the parameters that `condition` gives."""
         return self.law.quantile(NAMED_NOISES["uniform"].draw(rng, shape), theta)
 
+    def generate(
+        self, rng: np.random.Generator, theta: Parameters, covariates: Array | None, shape: tuple[int, int]
+    ) -> Array:
+        """The same from the model's own parameters, which rows that depend on each other need."""
+        return self.simulate(rng, self.condition(theta, covariates), shape)
+
+    def residuals(self, values: Array, theta: Parameters) -> Array:
+        """Of complete samples whose values are dependent, as normal scores."""
+        raise NotImplementedError
+
     def likelihood(self, sample: Sample) -> SampleLikelihood | None:
         return None
 
@@ -173,7 +184,8 @@ class Source:
     covariates: Array | None = None
 
     def simulate(self, rng: np.random.Generator, size: int, rows: Array) -> Array:
-        return self.model.simulate(rng, self._on(rows), (size, len(rows)))
+        covariates = None if self.covariates is None else self.covariates[rows]
+        return self.model.generate(rng, self.theta, covariates, (size, len(rows)))
 
     def quantile(self, p: Numbers, rows: Array) -> Array:
         return self.model.law.quantile(p, self._on(rows))

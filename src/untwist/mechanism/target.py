@@ -25,6 +25,8 @@ class Form(Enum):
     MEAN = auto()
     STD = auto()
     NEXT = auto()  # a future value, which is the quantile at a share that is still to be drawn
+    VARIANCE = auto()  # a sum of components, whose weights are its point
+    SHARE = auto()  # the same, as a share of them all
     FUNCTION = auto()  # any other
 
 

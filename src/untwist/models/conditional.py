@@ -7,9 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from untwist.arrays import Array
 from untwist.covariates import Formula
-from untwist.covariates.stacked import Indicator, Stacked
+from untwist.covariates.stacked import Constant, Stacked
 from untwist.errors import DataError
 from untwist.families.family import Family
 from untwist.mechanism import REAL, Model, Range
@@ -67,6 +69,10 @@ class Conditional(Model):
         except DataError as error:
             raise DataError(f"At the covariates asked for: {re.sub('^Row', 'point', str(error))}") from error
 
+    def sizes(self, covariates: Array | None) -> Array:
+        assert covariates is not None
+        return covariates[..., -1] if self.encoder.size else np.ones(covariates.shape[:-1])
+
     def term(self, text: str) -> list[str]:
         """The coefficients of a term and of its interactions. A parameter that varies has all but its intercept."""
         for prefix, formula in self.formulas.items():
@@ -85,5 +91,5 @@ class Conditional(Model):
         other, (first, *rest) = copy.copy(self), self.encoder.parts
         other.coefficients = [*self.coefficients, SHIFT]
         other.parameters = {name: self.parameters.get(name, REAL) for name in other.coefficients} | self.parameters
-        other.encoder = Stacked([first, Indicator(len(first.covariates)), *rest], self.encoder.size)
+        other.encoder = Stacked([first, Constant(len(first.covariates), 0), *rest], self.encoder.size)
         return other

@@ -57,10 +57,6 @@ class Distributional(Conditional):
     def sized(self, theta: Parameters, covariates: Array) -> Parameters:
         return self.law.sized(theta, np.atleast_2d(covariates[..., -1])) if self.encoder.size else theta
 
-    def sizes(self, covariates: Array | None) -> Array:
-        assert covariates is not None
-        return covariates[..., -1] if self.encoder.size else np.ones(covariates.shape[:-1])
-
     def law_at(self, covariates: Array) -> Variable:
         return self.law.up_to(float(self.sizes(covariates).max()))
 

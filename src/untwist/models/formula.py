@@ -23,7 +23,7 @@ from untwist.models.line import Line
 from untwist.numerics import outline
 from untwist.numerics.incomplete import chi_square_ratio
 from untwist.population import laws
-from untwist.population.base import Population
+from untwist.population.base import Population, Test
 from untwist.population.confidence_set import ConfidenceSet
 from untwist.population.marginal import EXACT, Marginal
 from untwist.population.pivots import Pivots
@@ -120,13 +120,13 @@ class NormalLine(Population):
 
         return ConfidenceSet(contains, edge, envelope, EXACT, "F ellipsoid" if target is None else "Working–Hotelling")
 
-    def test(self, names: Sequence[str]) -> tuple[float, float, str]:
+    def test(self, names: Sequence[str]) -> Test:
         index, fit = [self.model.slopes.index(name) for name in names], self.fit
         squares = np.sum(np.linalg.solve(triangle(fit.root[index].T).T, fit.coefficients[index]) ** 2)
         if not self.model.spread_free:
-            return squares / fit.scale**2, chdtrc(len(names), squares / fit.scale**2), "χ²"
+            return Test(squares / fit.scale**2, chdtrc(len(names), squares / fit.scale**2), "χ²", EXACT)
         ratio = squares / len(names) / (fit.length**2 / fit.freedom)
-        return ratio, fdtrc(len(names), fit.freedom, ratio), "F"
+        return Test(ratio, fdtrc(len(names), fit.freedom, ratio), "F", EXACT)
 
     def _rows(self, target: Target) -> Array:
         if target.form is Form.PARAMETER:

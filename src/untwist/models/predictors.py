@@ -162,6 +162,28 @@ class CanonicalLikelihood(PredictorLikelihood):
     def canonical_parameter(self) -> Callable[[Array, Array], Array]:
         return lambda points, _: points
 
+    def rao_scores(self, points: Array) -> Array:
+        """They owe nothing to the peak, which is a spike where many covariates only just separate the outcomes.
+
+        Each row's variance is raised by its leverage, since the fit leans on it. Rao (1948), Proceedings of the
+        Cambridge Philosophical Society 44, 50–57. Firth (1993), Biometrika 80, 27–38.
+        """
+        sample, law, (line,) = self.sample, self.model.law, self.predictors.values()
+        assert sample.covariates is not None
+        slopes = line.design(sample.covariates) @ line.axes
+
+        def at(point: Array) -> float:
+            theta = self.model.condition(self._theta(point[None]), sample.covariates)
+            excess, variances = np.nan_to_num(
+                [sample.low - law.mean(theta)[0], law.std(theta)[0] ** 2], posinf=0, neginf=0
+            )
+            solved = slopes @ np.linalg.pinv(slopes.T * (sample.counts * variances) @ slopes, 1e-10, hermitian=True)
+            leverages, effects = variances * (solved * slopes).sum(axis=1), solved @ (sample.counts * excess @ slopes)
+            information = sample.counts * variances * effects**2
+            return information.sum() / np.sqrt(information @ (1 + leverages))
+
+        return np.array(list(map(at, points)))
+
     def without_runaways(self, target: Target) -> Likelihood | None:
         if self._limiting is None:
             return None

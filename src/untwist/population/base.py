@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from untwist.arrays import Array, Parameters, side_by_side
+from untwist.arrays import Array, Numbers, Parameters, side_by_side
 from untwist.errors import DataError
 from untwist.mechanism import Model
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
@@ -27,6 +27,13 @@ class Contour(NamedTuple):
     floor: float
     guarantee: str = APPROXIMATE
     draws: float = np.inf
+
+
+class Test(NamedTuple):
+    statistic: Numbers
+    p_value: Numbers
+    method: str
+    guarantee: str
 
 
 class Population:
@@ -55,8 +62,8 @@ class Population:
         """A set that holds the named parameters, or the whole of a curve, if the population has one of its own."""
         return None
 
-    def test(self, names: Sequence[str]) -> tuple[float, float, str] | None:
-        """That these parameters are all 0, if there is an exact test: its statistic, its p-value and its name."""
+    def test(self, names: Sequence[str]) -> Test | None:
+        """That these parameters are all 0, if the population has a test of its own."""
         return None
 
     @property

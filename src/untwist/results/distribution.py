@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from untwist.arrays import Array, Numbers, Parameters
-from untwist.errors import DataError
-from untwist.mechanism import POSITIVE, UNIT, Range
+from untwist.errors import DataError, check_number
+from untwist.mechanism import POSITIVE, REAL, UNIT, Range
 from untwist.mechanism.target import Form, Function, Target
 from untwist.mechanism.variable import Variable
 from untwist.results.direct import Direct
@@ -205,6 +206,63 @@ class Distribution:
             log_hazard,
         )
 
+    def outside(self, low: float | None = None, high: float | None = None) -> Quantity:
+        """The share of values outside a specification.
+
+        Parameters
+        ----------
+        low, high
+            Its limits. One may be None.
+
+        Returns
+        -------
+        Quantity
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> round(ut.infer([9.8, 10.4, 10.1, 9.5, 10.3], "normal").dist.outside(9, 10.5).estimate, 1)
+        0.1
+        """
+        ends, name = _specification(low, high)
+        if low is None or high is None:
+            return (self.sf(ends[1]) if low is None else self.cdf(ends[0] - self.law.discrete)).named(f"outside:{name}")
+
+        def share(_: Array, theta: Parameters) -> Array:
+            return np.exp(
+                np.logaddexp(self.law.logcdf(ends[0] - self.law.discrete, theta), self.law.logsf(ends[1], theta))
+            )
+
+        return self._quantity(f"outside:{name}", Form.FUNCTION, 0, share, UNIT, labelled=False)
+
+    def ppk(self, low: float | None = None, high: float | None = None) -> Quantity:
+        """The performance index: the distance from the median to the nearer limit, in units of three sigma.
+
+        For a law that isn't normal, the distance to the 0.135% or the 99.865% point stands for three sigma.
+
+        Parameters
+        ----------
+        low, high
+            As in `outside`.
+
+        Returns
+        -------
+        Quantity
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> round(ut.infer([9.8, 10.4, 10.1, 9.5, 10.3], "normal").dist.ppk(6, 11).estimate, 1)
+        0.8
+        """
+        ends, name = _specification(low, high)
+
+        def index(_: Array, theta: Parameters) -> Array:
+            bottom, middle, top = (self.law.quantile(ndtr(z), theta) for z in (-3.0, 0.0, 3.0))
+            return np.minimum((middle - ends[0]) / (middle - bottom), (ends[1] - middle) / (top - middle))
+
+        return self._quantity(f"Ppk:{name}", Form.FUNCTION, 0, index, REAL, labelled=False, smooth=None in (low, high))
+
     def predict(self) -> Quantity:
         """The next observation. Its interval is a prediction interval, which allows for the parameters' uncertainty.
 
@@ -264,6 +322,7 @@ class Distribution:
         unbounded: Property | None = None,
         shown: Array | None = None,
         labelled: bool = True,
+        smooth: bool = True,
     ) -> Quantity:
         condition, covariates = self.fit.model.condition, self.covariates
         try:
@@ -282,6 +341,16 @@ class Distribution:
         shown = np.asarray(argument) if shown is None else shown
         if labelled and form not in (Form.MEAN, Form.STD) and not shown.ndim:
             name = f"{name}:{shown:g}"
-        smooth = not (self.law.discrete and form is Form.QUANTILE)
+        smooth &= not (self.law.discrete and form is Form.QUANTILE)
         target = Target(name, form, lifted(value), span, points, lifted(unbounded) if unbounded else None, None, smooth)
         return Direct(self.fit, target, shape, shown if shown.shape == shape and shape else self._at)
+
+
+def _specification(low: float | None, high: float | None) -> tuple[Array, str]:
+    """Its ends, of which one may be infinite, and how they are written."""
+    ends = np.array(
+        [-np.inf if low is None else check_number(low, "low"), np.inf if high is None else check_number(high, "high")]
+    )
+    if not ends[0] < ends[1] or np.isinf(ends).all():
+        raise DataError(f"The specification runs from {low} to {high}. Give a low limit, a higher one, or both.")
+    return ends, ",".join("" if np.isinf(end) else f"{end:g}" for end in ends)

@@ -36,6 +36,13 @@ def quantity_named(fit: Fit, text: str, dist: Distribution | None = None, rate: 
         name = fit.model.resolve(str(text).partition(":")[2].strip())
         if name in fit.model.ratios:
             return np.exp(fit[name]).named(f"{fit.model.ratios[name]}:{name}")  # type: ignore[call-overload]
+    if word in ("variance", "share") and hasattr(type(fit), word):
+        return getattr(fit, word)(
+            *(part for part in str(text).partition(":")[2].split("+") if part not in ("", "total"))
+        )
+    if word in ("ppk", "outside"):
+        low, high = (number_in(text, end) if end.strip() else None for end in number.partition(",")[::2])
+        return getattr(dist or fit.dist, word)(low, high)
     if spelled in _PLAIN:
         return getattr(dist or fit.dist, _PLAIN[spelled])()
     if life := re.fullmatch(r"b([0-9]+\.?[0-9]*)", spelled):

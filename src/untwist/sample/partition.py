@@ -30,6 +30,8 @@ class Partition:
         """A missing value is a fault of its own group alone."""
         labels, codes = _coded(by)
         if isinstance(data, Sample):
+            if data.labels:
+                raise DataError(f"by can't be combined with a {', '.join(data.labels)}. Fit each group in turn.")
             check_paired(data, len(data.kept), by, len(codes), "by")
             empty = np.flatnonzero(np.bincount(codes[data.kept], minlength=len(labels)) == 0).tolist()
             return cls(data, labels, codes[data.kept], dict.fromkeys(empty, "Every count is 0. Give it some units."))

@@ -13,7 +13,16 @@ from numpy.typing import ArrayLike
 from untwist.arrays import Array
 from untwist.errors import MAX_UNITS, DataError, check_number, check_whole
 from untwist.sample.cells import parse_cell
-from untwist.sample.columns import as_flags, as_numbers, refuse_rows, shared_index, within_limit
+from untwist.sample.columns import (
+    as_cells,
+    as_flags,
+    as_numbers,
+    check_paired,
+    refuse_missing,
+    refuse_rows,
+    shared_index,
+    within_limit,
+)
 from untwist.sample.rounding import Rounding, check_rounding
 
 ColumnLike = ArrayLike | Iterable[object]  # a list, an array, or a pandas or polars column
@@ -270,6 +279,23 @@ class Sample:
         return self.revised(
             **taken, n=int(counts[rows].sum()), as_points=as_points, stated_design=stated, labels=labels
         )
+
+    def labelled(self, role: str, column: Any) -> Self:
+        """With a label for each row that was given."""
+        if isinstance(column, str | bytes | Mapping | set) or not isinstance(column, Iterable):
+            raise DataError(f"{role} is {repr(column)[:40]}. Pass a label for each row.")
+        column = within_limit(column, role)
+        cells = as_cells(np.fromiter(column, object) if isinstance(column, list | tuple) else column, role)
+        check_paired(self, len(self.kept), column, len(cells), role)
+        if cells.ndim > 1:
+            raise DataError(f"{role} has shape {cells.shape}. Pass one column.")
+        return self.revised(labels={**self.labels, role: cells[self.kept]})
+
+    def codes(self, role: str) -> Array:
+        """The place of each row's label among them all, in order of first appearance."""
+        refuse_missing(self.labels[role], f"the {role}", self.rows)
+        places: dict[Any, int] = {}
+        return np.array([places.setdefault(each, len(places)) for each in self.labels[role].tolist()])
 
     def joined(self, other: Sample, start: float) -> Self:
         """With more rows, which were watched from the start unless they say otherwise."""

@@ -9,11 +9,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_ndtr
 
 from untwist.arrays import Array, Parameters, in_blocks, quiet
 from untwist.errors import DataError, check_whole
 from untwist.mechanism.model import Source
+from untwist.population.equations import block_sizes
 from untwist.population.problem import Problem
 from untwist.population.resemblance import distances
 from untwist.population.settings import Stream
@@ -64,6 +65,8 @@ def check_fit(fit: Fit, simulations: int) -> FitCheck:
     simulations = check_whole(simulations, "simulations", _LEAST_SIMULATIONS, 100_000)
     if fit.sample.summarised:
         raise DataError("A summary can't show whether the values are normal. Give the values.")
+    if model.dependent:
+        return _of_residuals(fit, rng, simulations)
     if (problem := fit.population.problem).likelihood is None:
         if problem.mechanism is None or not model.free:
             raise DataError(f"The fit check needs a model with parameters, and {model.name} has none.")
@@ -84,6 +87,21 @@ def check_fit(fit: Fit, simulations: int) -> FitCheck:
     batches = (_like(sample, Source(model, estimate, sample.covariates), rng, size) for size in sizes)
     simulated = np.concatenate([_distances(problem, each, estimates(problem, each)) for each in batches])
     return _result(model.name, statistic, simulated, sample.n)
+
+
+def _of_residuals(fit: Fit, rng: np.random.Generator, simulations: int) -> FitCheck:
+    model, centre, sample = fit.model, fit.population.centre, fit.sample
+    rows, source = (
+        np.repeat(np.arange(len(sample.low)), sample.counts.astype(int)),
+        Source(model, centre, sample.covariates),
+    )
+
+    def distance(values: Array) -> Array:
+        scores, weights = np.sort(model.residuals(values, centre)), (2 * np.arange(sample.n) + 1) / sample.n
+        return -sample.n - (log_ndtr(scores) + log_ndtr(-scores[:, ::-1])) @ weights
+
+    simulated = [distance(source.simulate(rng, size, rows)) for size in block_sizes(simulations, sample.n)]
+    return _result(model.name, distance(sample.low[None, rows])[0], np.concatenate(simulated), sample.n)
 
 
 def _result(model: str, statistic: float, simulated: Array, units: int) -> FitCheck:

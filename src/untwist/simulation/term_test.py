@@ -14,7 +14,7 @@ from untwist.mechanism.likelihood import LARGE_SAMPLE
 from untwist.mechanism.model import Source
 from untwist.models.conditional import Conditional
 from untwist.numerics.surface import newton_maximise
-from untwist.population.marginal import APPROXIMATE, EXACT, share_error
+from untwist.population.marginal import APPROXIMATE, share_error
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
 from untwist.results.fit import Fit
@@ -67,8 +67,8 @@ def term_test(fit: Fit, term: str) -> TermTest:
         raise DataError(f"{fit.model.formula} has no covariates, so it has no term to test. Use fit[name].p_value.")
     if not (names := [name for name in fit.model.term(str(term)) if name in fit.model.free]):
         raise DataError(f"{term} has no coefficient that is free. Test another term.")
-    if (exact := fit.population.test(names)) is not None:
-        return TermTest(term, names, float(exact[0]), float(exact[1]), exact[2], EXACT)
+    if (own := fit.population.test(names)) is not None:
+        return TermTest(term, names, own.statistic and float(own.statistic), float(own.p_value), *own[2:])
     if len(names) == 1:
         limits = (coefficient := fit[names[0]]).interval()
         return TermTest(term, names, None, float(coefficient.p_value(0)), limits.method, limits.guarantee)
@@ -80,7 +80,7 @@ def _likelihood_ratio(fit: Fit, term: str, names: list[str]) -> TermTest:
     full, null, design = fit.population.problem.likelihood, reduced.likelihood, Observed(fit.sample)
     if not (full and null and full.has_profile and null.has_profile):
         raise DataError(f"The likelihood has no maximum with {term} or without it, so there is no test. Add data.")
-    observed = max(2 * (full.peak.heights[0] - null.peak.heights[0]), 0)
+    observed = max(2 * float(full.peak.heights[0] - null.peak.heights[0]), 0.0)
     if full.large and full.informative >= LARGE_SAMPLE:
         return TermTest(term, names, observed, float(chdtrc(len(names), observed)), "likelihood ratio")
     source = Source(reduced.model, null.chart.theta(null.peak.points), fit.sample.covariates)

@@ -1,0 +1,52 @@
+"""The usual limits for batches and for studies, which an audit doesn't have among its rivals."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+REPLICATIONS = 400  # of MixedLM, which is slow
+Z = stats.norm.ppf([0.025, 0.975])
+
+
+def misses(limits, truth):
+    return np.mean(limits[:, 0] > truth), np.mean(limits[:, 1] < truth)
+
+
+def _mixed_lm(labels, truth, seed):
+    from statsmodels.regression.mixed_linear_model import MixedLM  # CI runs no peer, and doesn't install it
+
+    rng = np.random.default_rng(seed)
+    y = rng.normal(0, truth["sigma_batch"], labels.max() + 1)[labels] + rng.normal(
+        0, truth["sigma_residual"], len(labels)
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns of every variance near 0
+        try:
+            return MixedLM(y, np.ones(len(y)), labels).fit().conf_int()
+        except np.linalg.LinAlgError:
+            return np.full((2, 2), np.nan)
+
+
+def mixed_lm(fit, truth, executor):
+    """Its second row of limits is for the ratio of the two variances, which settles the share."""
+    limits = np.array(
+        list(executor.map(partial(_mixed_lm, fit.sample.codes("batch"), truth), range(REPLICATIONS), chunksize=20))
+    )
+    ratio = (truth["sigma_batch"] / truth["sigma_residual"]) ** 2
+    return {("MixedLM", "mean"): misses(limits[:, 0], truth["mu"]), ("MixedLM", "share"): misses(limits[:, 1], ratio)}
+
+
+def meta_analyses(errors, tau, _executor):
+    y = np.random.default_rng(0).normal(0, np.hypot(tau, errors), (4000, len(errors)))
+    fixed, freedom = errors**-2.0, len(errors) - 1
+    excess = (y - (y @ fixed / fixed.sum())[:, None]) ** 2 @ fixed - freedom
+    weights = 1 / (errors**2 + np.maximum(excess / (fixed.sum() - fixed @ fixed / fixed.sum()), 0)[:, None])
+    total = weights.sum(axis=1, keepdims=True)
+    mean = (weights * y).sum(axis=1, keepdims=True) / total
+    spread = np.sqrt((weights * (y - mean) ** 2).sum(axis=1, keepdims=True) / freedom / total)
+    return {
+        ("DerSimonian–Laird", "mean"): misses(mean + Z / np.sqrt(total), 0),
+        ("Hartung–Knapp", "mean"): misses(mean + stats.t.ppf([0.025, 0.975], freedom) * spread, 0),
+    }

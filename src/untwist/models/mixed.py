@@ -1,0 +1,162 @@
+"""Normal or lognormal values with a random intercept for each level of some factors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from untwist.arrays import Array, Parameters, linear, side_by_side
+from untwist.covariates.stacked import Stacked
+from untwist.errors import MAX_ROWS, DataError
+from untwist.families.affine import LOCATION
+from untwist.families.normal import Normal
+from untwist.mechanism import POSITIVE, REAL, Model
+from untwist.models.components import Components
+from untwist.models.conditional import Conditional
+from untwist.models.strata import Strata
+from untwist.population.problem import Problem
+from untwist.sample import Sample
+from untwist.sample.collinearity import check_independent
+
+RESIDUAL = "residual"
+
+
+class Mixed(Conditional):
+    """Its law is that of a value with a new level of every factor. A row with a count stands for so many equal rows."""
+
+    law: Normal
+    slopes: list[str]  # the free coefficients
+    offset: Array  # what the others add to each value
+    strata: Strata
+    dependent = True
+
+    def __init__(
+        self, family: Model, names: Sequence[str], encoder: Stacked, factors: Mapping[str, Array], sample: Sample
+    ) -> None:
+        if not isinstance(family, Normal):
+            raise DataError(f"Batches are for normal and lognormal values, not {family.name}. Choose one of those.")
+        if sample.n > MAX_ROWS or RESIDUAL in factors:
+            raise DataError(f"Batches take at most {MAX_ROWS:,} values, and no factor may be called {RESIDUAL!r}.")
+        self.rows = np.repeat(np.arange(len(sample.low)), sample.counts.astype(int))
+        self.factors = dict(sorted(factors.items(), key=lambda each: each[1].max()))  # the coarsest first
+        self.components = self.name_components()
+        spreads = dict.fromkeys(self.components.values(), POSITIVE)
+        super().__init__(family.located(LOCATION), dict.fromkeys(names, REAL), spreads, encoder)
+        self.name = f"{family.name} with random {', '.join(factors)}"
+
+    def name_components(self) -> dict[str, str]:
+        """The parameter that is each component's standard deviation."""
+        return {name: f"sigma_{name}" for name in (*self.factors, RESIDUAL)}
+
+    @property
+    def headline(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (*(["std"] * (not self.encoder.values)), *(f"share:{name}" for name in self.factors))
+
+    def given(self, known: Mapping[str, float] | None) -> Mixed:
+        """The design is split once, for every sample that is simulated from it."""
+        fixed = super().given(known)
+        fixed.slopes = [name for name in fixed.coefficients if name in fixed.free]
+        columns = fixed.encoder.covariates[:, : len(fixed.coefficients)][self.rows]
+        fixed.offset = columns @ [fixed.known.get(name, 0.0) for name in fixed.coefficients]
+        columns = columns[:, [name in fixed.slopes for name in fixed.coefficients]]
+        if len(columns) <= len(fixed.slopes):
+            raise DataError(f"There are too few values: {len(columns)}. {self.remedy}")
+        check_independent(columns, fixed.slopes, "Take it out.")
+        precision = np.sqrt(self.sizes(self.encoder.covariates))[self.rows]
+        fixed.strata = Strata(columns, {name: codes[self.rows] for name, codes in self.factors.items()}, precision)
+        if not fixed.strata.freedom[-1] and np.isnan(fixed.known_variances[-1]):
+            finest = list(self.factors)[-1]
+            raise DataError(
+                f"No {finest} has two values to compare, so the variation within one can't be told apart from that "
+                f"between them. Leave out {finest}, or add replicates."
+            )
+        return fixed
+
+    @property
+    def known_variances(self) -> Array:
+        return np.array([self.known.get(name, np.nan) for name in self.components.values()]) ** 2
+
+    def variances(self, theta: Parameters) -> Array:
+        return side_by_side(theta, self.components.values()) ** 2
+
+    def in_a_new_value(self, covariates: Array) -> Array:
+        """How much of each variance a new value has, on a last axis."""
+        sizes = self.sizes(covariates)[..., None]
+        return np.concatenate([np.ones((*sizes.shape[:-1], len(self.factors))), 1 / sizes], axis=-1)
+
+    def condition(self, theta: Parameters, covariates: Array | None) -> Parameters:
+        assert covariates is not None
+        variances = dict(enumerate(self.variances(theta).T[:, :, None]))
+        return {
+            LOCATION: linear(theta, self.coefficients, covariates[..., : len(self.coefficients)]),
+            "sigma": np.sqrt(linear(variances, variances, np.atleast_2d(self.in_a_new_value(covariates)))),  # type: ignore[arg-type]
+        }
+
+    def admit(self, sample: Sample) -> Sample:
+        sample.check_one_column(self.name)
+        sample.refuse(
+            ~sample.observed | (sample.entry is not None),
+            lambda _: "batches take no censoring or late entry. Leave out the batches, or make them a fixed covariate.",
+        )
+        return self.law.within_support(self.allow_for_rounding(sample))
+
+    def working(self, sample: Sample) -> Array:
+        return np.repeat(self.law.working(sample.low), sample.counts.astype(int)) - self.offset
+
+    def generate(
+        self, rng: np.random.Generator, theta: Parameters, covariates: Array | None, shape: tuple[int, int]
+    ) -> Array:
+        assert covariates is not None
+        spreads, values = np.sqrt(self.variances(theta)[0]), self.condition(theta, covariates)[LOCATION]
+        for spread, codes in zip(spreads, self.factors.values(), strict=False):
+            values = values + spread * rng.normal(size=(shape[0], codes.max() + 1))[:, codes[self.rows]]
+        return self.law.natural(values + spreads[-1] * rng.normal(size=shape) / self.strata.precision)
+
+    def residuals(self, values: Array, theta: Parameters) -> Array:
+        """Within the levels. If there are no replicates, about the fixed effects."""
+        values, strata = self.law.working(values) - self.offset, self.strata
+        fixed, _, left = strata.split(values)
+        if not strata.freedom[-1]:
+            variances = self.variances(theta)[0]
+            left = values - fixed @ strata.axes.T / strata.precision
+            left /= np.sqrt(variances[:-1].sum() + variances[-1] / strata.precision**2)
+        return left / np.sqrt((left**2).mean(axis=-1, keepdims=True))
+
+    def twisting(self, problem: Problem) -> Components:
+        return Components(problem)
+
+    def shifted(self) -> NoReturn:
+        raise DataError("Readings can't be solved for with random factors. Make the factor a fixed covariate.")
+
+    def chosen(self, names: Sequence[Any]) -> Array:
+        """1 for each component that is named, and for all if none is."""
+        found = {self._gist(name): name for name in self.components}
+        for name in (name for name in names if self._gist(name) not in found):
+            raise DataError(f"There is no component {str(name)[:40]!r}. Choose from: {', '.join(self.components)}.")
+        wanted = [found[self._gist(name)] for name in names] or self.components
+        return np.array([name in wanted for name in (*self.factors, RESIDUAL)], dtype=float)
+
+    @staticmethod
+    def _gist(name: Any) -> frozenset[str]:
+        return frozenset(part.strip().casefold() for part in str(name).split(":"))
+
+
+class Studies(Mixed):
+    """Each row is an effect of its own, seen with a known standard error. Its law is that of a new study's effect."""
+
+    headline = ("next",)
+
+    def name_components(self) -> dict[str, str]:
+        return {"study": "tau"}
+
+    @property
+    def known_variances(self) -> Array:
+        return np.r_[super().known_variances, 1]
+
+    def variances(self, theta: Parameters) -> Array:
+        return np.hstack([theta["tau"] ** 2, np.ones(theta["tau"].shape)])
+
+    def in_a_new_value(self, covariates: Array) -> Array:
+        return super().in_a_new_value(covariates) * [1, 0]

@@ -1,0 +1,127 @@
+"""A design with random factors, split into strata of contrasts.
+
+The contrasts of a factor are those that neither the fixed effects nor a coarser factor can move. Each has a variance
+that is linear in that factor's and those of finer ones, which gives one master equation a factor: Σ contrast²/variance
+= χ².
+They are exact with one factor or a balanced design. Otherwise they overlook small correlations between the contrasts.
+Wald (1940), Annals of Mathematical Statistics 11, 96–100. Henderson (1953), Biometrics 9, 226–252.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from untwist.arrays import Array, in_blocks
+from untwist.errors import DataError
+
+MOST_LEVELS = 3000  # of all the factors together: the work grows with the cube of their number
+_RANK = 1e-10  # a share of the largest eigenvalue that only rounding keeps from 0
+_NEWTON_STEPS = 40
+
+
+class Strata:
+    """The last component of variance is the residual. Each row has been multiplied by the root of its weight.
+
+    Attributes
+    ----------
+    loadings
+        For each contrast of a factor, and each component: what one unit of that variance adds to its own.
+    members, freedom
+        The contrasts of each factor, and the number in each stratum, with the residual's last.
+    """
+
+    def __init__(self, fixed: Array, factors: Mapping[str, Array], precision: Array) -> None:
+        from scipy import sparse  # not at the top, so that other models start sooner
+
+        sizes = [codes.max() + 1 for codes in factors.values()]
+        if sum(sizes) > MOST_LEVELS:
+            raise DataError(
+                f"The random factors have {sum(sizes):,} levels, and the limit is {MOST_LEVELS:,}. Use fewer."
+            )
+        ends, rows = np.cumsum(sizes), np.tile(np.arange(len(fixed)), len(sizes))
+        self.precision, self.levels = precision, [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
+        columns = np.concatenate([codes + own.start for codes, own in zip(factors.values(), self.levels, strict=True)])
+        self.incidence = sparse.csr_array((precision[rows], (rows, columns)))
+        self.axes, self.triangle = np.linalg.qr(fixed * precision[:, None])
+        self.along = (self.incidence.T @ self.axes).T
+        gram = (self.incidence.T @ self.incidence).toarray()
+        left = gram - self.along.T @ self.along
+        # Each contrast is a sum of levels less its fixed part: these are its weights, and its products with each level.
+        self.weights, self.across = np.zeros((ends[-1], 0)), np.zeros((0, ends[-1]))
+        self.members: list[slice] = []
+        for name, own in zip(factors, self.levels, strict=True):
+            values, vectors = np.linalg.eigh(left[own, own])
+            if not (kept := values > _RANK * gram[own, own].max()).any():
+                raise DataError(_confounded(name, own, list(factors), bool(self.members)))
+            vectors = vectors[:, kept] / np.sqrt(values[kept])
+            weights = -self.weights @ (self.across[:, own] @ vectors)
+            weights[own] += vectors
+            across = vectors.T @ left[own]
+            left -= across.T @ across
+            self.members.append(slice(len(self.across), len(self.across) + len(across)))
+            self.weights, self.across = np.hstack([self.weights, weights]), np.vstack([self.across, across])
+        squares = [(self.across[:, own] ** 2).sum(axis=1) for own in self.levels]
+        self.loadings = np.column_stack([*squares, np.ones(len(self.across))])
+        counts = [each.stop - each.start for each in self.members]
+        self.freedom = np.array([*counts, len(fixed) - fixed.shape[1] - sum(counts)])
+
+    def split(self, values: Array) -> tuple[Array, Array, Array]:
+        """Of samples in rows: their coordinates along the fixed effects, their contrasts, and their residuals."""
+        weighted = values * self.precision
+        weighted = weighted - (fixed := weighted @ self.axes) @ self.axes.T
+        contrasts = (self.incidence.T @ weighted.T).T @ self.weights
+        levels = contrasts @ self.weights.T
+        return fixed, contrasts, weighted - (self.incidence @ levels.T).T + levels @ self.along.T @ self.axes.T
+
+    def solve(self, contrasts: Array, squares: float, chi: Array, known: Array) -> Array:
+        """The variances for each row of χ² values, from the finest up. Any that isn't known, a NaN, may be negative."""
+        variances = np.tile(known, (len(chi), 1))
+        if np.isnan(known[-1]):
+            variances[:, -1] = squares / chi[:, -1]
+        for k in np.flatnonzero(np.isnan(known[:-1]))[::-1].tolist():
+            own, loadings = contrasts[self.members[k]] ** 2, self.loadings[self.members[k]]
+
+            def block(rows: Array, k: int = k, own: Array = own, loadings: Array = loadings) -> Array:
+                rest = np.maximum(loadings[:, k + 1 :] @ variances[rows, k + 1 :].T, 0)
+                return _root(own[:, None], loadings[:, [k]], rest, chi[rows, k])
+
+            variances[:, k] = in_blocks(block, np.arange(len(chi)), len(own))
+        return variances
+
+    def estimator(self, fixed: Array, contrasts: Array, variances: Array) -> tuple[Array, Array, Array]:
+        """Generalised least squares at these variances.
+
+        It gives the coefficients, their covariance for one unit of each variance, and how they use the contrasts.
+        """
+        spread = np.repeat(variances[:-1], [own.stop - own.start for own in self.levels])
+        covariance = (self.across * spread) @ self.across.T + variances[-1] * np.eye(len(contrasts))
+        regression = np.linalg.solve(covariance, self.across @ (self.along * spread).T).T
+        inverse = np.linalg.inv(self.triangle)
+        errors = [inverse @ (self.along[:, own] - regression @ self.across[:, own]) for own in self.levels]
+        errors.append(inverse @ np.hstack([np.eye(len(fixed)), regression]))
+        return inverse @ (fixed - regression @ contrasts), np.array([e @ e.T for e in errors]), inverse @ regression
+
+
+def _root(squares: Array, slopes: Array, rest: Array, chi: Array) -> Array:
+    """Newton's method on the reciprocal of the sum, which is concave, from a start that is sure to be too low."""
+    squares = np.maximum(squares, 1e-14 * rest.max(axis=0) + 1e-300)  # batches may have just the same means
+    root = ((squares / chi - rest) / slopes).max(axis=0)
+    for _ in range(_NEWTON_STEPS):
+        variances = np.maximum(slopes * root + rest, squares / chi)
+        total = (terms := squares / variances).sum(axis=0)
+        root = root + (excess := total / chi - 1) * total / (terms * slopes / variances).sum(axis=0)
+        if not (excess > 1e-9).any():
+            break
+    return root
+
+
+def _confounded(name: str, own: slice, factors: list[str], after_others: bool) -> str:
+    if own.stop - own.start == 1:
+        return (
+            f"There is only one {name}, so the variation from one {name} to another can't be told from the mean. Add "
+            f"another, or leave {name} out, and the limits are then for this one alone."
+        )
+    others = ", ".join(factors[: factors.index(name)]) + " and " if after_others else ""
+    return f"The effect of {name} can't be told apart from {others}the fixed effects, which settle it. Leave one out."
