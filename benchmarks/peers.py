@@ -1,10 +1,14 @@
-"""The usual limits for batches and for studies, which an audit doesn't have among its rivals."""
+"""The usual limits for batches, studies, systems and forecasts, which an audit doesn't have among its rivals."""
 
 import warnings
 from functools import partial
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
+
+import untwist as ut
+from untwist.population.settings import Settings
+from untwist.simulation.audit.run import like
 
 REPLICATIONS = 400  # of MixedLM, which is slow
 Z = stats.norm.ppf([0.025, 0.975])
@@ -50,3 +54,51 @@ def meta_analyses(errors, tau, _executor):
         ("DerSimonian–Laird", "mean"): misses(mean + Z / np.sqrt(total), 0),
         ("Hartung–Knapp", "mean"): misses(mean + stats.t.ppf([0.025, 0.975], freedom) * spread, 0),
     }
+
+
+def _again(fit, truth, rng):
+    return like(fit, truth).cohort(rng, 1, Settings(999)).fit(0)
+
+
+def _wald_of_fits(quantity, truths, seed):
+    """The delta method on the log odds. A part that never failed counts as known to be perfect."""
+    rng, first = np.random.default_rng(seed), np.zeros(1, int)
+    pairs = zip(quantity.fits, truths, strict=True)
+    likelihoods = {fit.token: _again(fit, truth, rng).population.problem.likelihood for fit, truth in pairs}
+    top = {token: each.chart.theta(each.peak.points) for token, each in likelihoods.items()}
+
+    def log_odds(thetas):
+        return special.logit(quantity.evaluate(thetas, first)).ravel()
+
+    slopes = [
+        (log_odds(top | {token: each.chart.theta(each.peak.points + 1e-4 * each.peak.bases[0].T)}) - log_odds(top))
+        / 1e-4
+        for token, each in likelihoods.items()
+        if each.smooth
+    ]
+    return special.expit(log_odds(top) + Z * np.linalg.norm(np.concatenate(slopes)))
+
+
+def wald_of_fits(quantity, truths, executor):
+    thetas = {fit.token: like(fit, truth).source.theta for fit, truth in zip(quantity.fits, truths, strict=True)}
+    limits = np.array(list(executor.map(partial(_wald_of_fits, quantity, truths), range(1000), chunksize=50)))
+    return {("Wald", "reliability"): misses(limits, quantity.evaluate(thetas, np.zeros(1, int)).item())}
+
+
+def _plug_in(fit, truth, seed):
+    try:
+        fit = _again(fit, truth, np.random.default_rng(seed))
+    except ut.DataError:
+        return np.nan, np.nan
+    fitted, real = (
+        fit.forecast(300).counts(fit.model.columns({name: np.full(1000, value) for name, value in theta.items()}))
+        for theta in (fit.mle, truth)
+    )
+    low, high = np.quantile(fitted, [0.025, 0.975])
+    return np.mean(real < low), np.mean(real > high)
+
+
+def plug_in(fit, truth, executor):
+    """The fitted model is taken as known."""
+    rates = list(executor.map(partial(_plug_in, fit, truth), range(1000), chunksize=50))
+    return {("plug-in", "failures"): np.nanmean(rates, axis=0)}

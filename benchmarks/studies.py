@@ -421,6 +421,44 @@ def batches():
             yield Study(f"{len(errors)} studies", f"τ = {round(tau, 1):g}", run, (0, 0.032), peers=rivals)
 
 
+def decisions():
+    rng, options = np.random.default_rng(0), {"target": (0, 0.04), "replications": 2000}
+    shapes, scales = np.array([0.9, 3, 1.5, 5]), np.array([1500, 800, 1400, 900])
+    for count, n in ((2, 40), (4, 60)):
+        lives = scales[:count] * rng.weibull(shapes[:count], (n, count))
+        sample = ut.Sample(np.minimum(lives.min(axis=1), 900), lives.min(axis=1) > 900)
+        fit = ut.infer(sample, "weibull", modes=lives.argmin(axis=1))
+        truth = {f"{i}_{name}": x[i] for i in range(count) for name, x in (("shape", shapes), ("scale", scales))}
+        run = partial(fit.audit, {"B10": "B10", "survival": "sf:400", "B10 without one": "B10 without 0"}, truth=truth)
+        yield Study(f"{count} Weibull modes", f"n = {n}", run, rivals=("Wald",), **options)
+    part, lives = {"shape": 2, "scale": 1}, np.arange(1.0, 11)
+    first, second = (ut.infer(lives, "weibull").dist for _ in range(2))
+    system = ut.series(first.sf(0.25), ut.parallel(second.sf(0.6), ut.proportion(9, 12)), ut.proportion(29, 30))
+    truths = [part, part, {"p": 0.8}, {"p": 0.96}]
+    run, plug_in = partial(system.named("reliability").audit, truth=truths), partial(peers.wald_of_fits, system, truths)
+    yield Study("a system of four parts", "two of 10 lives, and 12 and 30 trials", run, peers=plug_in, **options)
+    for family, truths in (
+        ("normal", [{"mu": 3, "sigma": 1}, {"mu": 0, "sigma": 1}]),
+        ("weibull", [{"shape": 8, "scale": 2}, {"shape": 3, "scale": 1}]),
+    ):
+        chance = ut.exceeds(*(ut.infer(lives[:8], family) for _ in range(2))).named("reliability")
+        run, plug_in = partial(chance.audit, truth=truths), partial(peers.wald_of_fits, chance, truths)
+        yield Study(f"{family} strength and stress", "n = 8 each", run, peers=plug_in, **options)
+    ages, truth = np.linspace(200, 500, 4), {"shape": 2, "scale": 3700}
+    fleet = ut.infer(
+        ut.Sample([*np.linspace(60, 450, 10), *ages], np.arange(14) >= 10, counts=[1] * 10 + [250] * 4), "weibull"
+    )
+    run = partial(fleet.audit, {"failures": "forecast:300"}, truth=truth)
+    yield Study(
+        "Weibull forecast", "10 failures so far, 22 to come", run, peers=partial(peers.plug_in, fleet, truth), **options
+    )
+    for shape in (1.5, 3):
+        truth = {"shape": shape, "scale": 1, "threshold": 1}
+        yield simulated(
+            "weibull3", f"shape {shape}", 20, ["B10", "threshold"], truth=truth, rivals=("Wald",), **options
+        )
+
+
 def from_scipy():
     shapeless = "cauchy expon gumbel_l gumbel_r halfnorm hypsecant laplace logistic maxwell norm rayleigh uniform"
     shaped = {"fisk": 3, "invweibull": 3, "lognorm": 0.8, "lomax": 3, "pareto": 3, "powerlaw": 2, "weibull_min": 1.5}
@@ -447,6 +485,7 @@ SECTIONS = {
     "learning": learning,
     "covariates": covariates,
     "batches": batches,
+    "decisions": decisions,
     "labels": labels,
     "own": own,
     "scipy": from_scipy,

@@ -9,6 +9,8 @@ import untwist as ut
 from untwist.classification import ClassifierFit
 from untwist.results.distribution import Distribution
 from untwist.results.grouped import GroupQuantity
+from untwist.results.mixed import MixedFit
+from untwist.results.modes import ModesFit
 from untwist.results.regression import Regression
 from untwist.results.table import Table
 from untwist.simulation.audit.run import AuditOptions
@@ -17,13 +19,16 @@ from untwist.simulation.audit.run import AuditOptions
 MEMBERS = {
     ut.Sample: "between parse from_summary with_design summary",
     ut.Mechanism: "check",
-    ut.Fit: "at derive predict tolerance region joint_cdf table audit check plot to_records "
+    ut.Fit: "at derive predict forecast tolerance region joint_cdf table audit check plot to_records "
     "dist mle method design notes residuals",
     Regression: "solve test acceleration",
     ut.Groups: "group derive table dist",
     GroupQuantity: "interval named estimate",
     ClassifierFit: "probability",
-    Distribution: "mean std median quantile return_level cdf sf hazard predict tolerance",
+    Distribution: "mean std median quantile return_level cdf sf hazard predict tolerance given remaining ppk outside",
+    MixedFit: "variance share gauge tolerance",
+    ModesFit: "mode without",
+    ut.plan.Demonstration: "chance_of_passing",
     ut.Quantity: "interval band cdf cdf_bounds p_value named audit plot to_records estimate draws",
     ut.Region: "contains boundary plot to_records",
     ut.Interval: "plot to_records pointwise",
@@ -32,7 +37,8 @@ MEMBERS = {
     ut.learning.Box: "contains",
 }
 PUBLIC = {
-    **{name: getattr(ut, name) for name in ut.__all__ if name not in ("__version__", "learning")},
+    **{name: getattr(ut, name) for name in ut.__all__ if name not in ("__version__", "learning", "plan")},
+    **{f"plan.{name}": getattr(ut.plan, name) for name in ut.plan.__all__},
     **{f"learning.{name}": getattr(ut.learning, name) for name in ut.learning.__all__},
     "Distribution": Distribution,
     "Table": Table,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from untwist._version import __version__
 
 if TYPE_CHECKING:
-    from untwist import learning
+    from untwist import learning, plan
     from untwist.classification import classify
     from untwist.comparison import compare
     from untwist.errors import DataError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from untwist.results.interval import Band, Interval
     from untwist.results.quantity import Quantity
     from untwist.results.region import Region
+    from untwist.results.systems import exceeds, k_out_of_n, parallel, series
     from untwist.sample import Sample
     from untwist.simulation.audit import Audit, audit
     from untwist.summaries import proportion, rate
@@ -42,6 +43,7 @@ else:
         "classify": "classification",
         "compare": "comparison",
         "infer": "inference",
+        **dict.fromkeys(("series", "parallel", "k_out_of_n", "exceeds"), "results.systems"),
         "meta": "meta_analysis",
         "regress": "regression",
         "proportion": "summaries",
@@ -77,11 +79,16 @@ __all__ = [
     "classify",
     "compare",
     "derive",
+    "exceeds",
     "infer",
+    "k_out_of_n",
     "learning",
     "meta",
+    "parallel",
+    "plan",
     "proportion",
     "rate",
     "read",
     "regress",
+    "series",
 ]

@@ -39,6 +39,8 @@ def compare(data: ColumnLike | Sample, models: Sequence[ModelLike] | None = None
     'lognormal'
     """
     sample = data if isinstance(data, Sample) else Sample(data)
+    if sample.labels or sample.summarised:
+        raise DataError("compare takes plain values. Leave out any batches or modes, or compare within one.")
     candidates = [name for name, family in FAMILIES.items() if family.parameters and not family.law.discrete]
     records: list[Record] = []
     notes, discrete, fits = [], set(), []

@@ -10,14 +10,17 @@ import numpy as np
 
 from untwist.arrays import quiet
 from untwist.covariates.stacked import Constant, Stacked
+from untwist.errors import DataError
 from untwist.families import resolve
 from untwist.groups import Groups
 from untwist.mechanism import UNIT
 from untwist.mechanism.mechanism import ModelLike
+from untwist.models.competing import Competing
 from untwist.models.mixed import Mixed
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
 from untwist.results.mixed import MixedFit
+from untwist.results.modes import ModesFit
 from untwist.sample import Sample
 from untwist.sample.outcomes import as_outcomes
 from untwist.sample.partition import Partition
@@ -38,6 +41,10 @@ def infer(
     data: ColumnLike | Sample, model: ModelLike, *, batch: ColumnLike, **options: Unpack[Options]
 ) -> MixedFit: ...
 @overload
+def infer(
+    data: ColumnLike | Sample, model: ModelLike, *, modes: ColumnLike, **options: Unpack[Options]
+) -> ModesFit: ...
+@overload
 def infer(data: ColumnLike | Sample, model: ModelLike, *, by: None = None, **options: Unpack[Options]) -> Fit: ...
 @overload
 def infer(data: ColumnLike | Sample, model: ModelLike, *, by: ColumnLike, **options: Unpack[Options]) -> Groups: ...
@@ -48,6 +55,7 @@ def infer(
     *,
     by: ColumnLike | None = None,
     batch: ColumnLike | None = None,
+    modes: ColumnLike | None = None,
     success: object = None,
     known: Mapping[str, float] | None = None,
     method: str = "auto",
@@ -70,6 +78,9 @@ def infer(
     batch
         A label for each row, where normal or lognormal values come in batches that may differ. The result is then a
         `MixedFit`, whose `dist` is the law of a value from a new batch.
+    modes
+        A label for each row, with the way in which it failed. A survivor's is not used. Each mode has parameters of its
+        own, and the result is a `ModesFit`.
     success
         Where outcomes are words, the one that counts as 1. Usual pairs need none: yes, true, pass, success, positive,
         present and dead count, and the fit says which.
@@ -99,8 +110,13 @@ def infer(
     [3.0255, 5.6485]
     """
     settings = Settings.checked(n_draws, rng, executor)
-    if batch is not None:
-        data = (data if isinstance(data, Sample) else Sample(data)).labelled("batch", batch)
+    for role, labels in (("batch", batch), ("mode", modes)):
+        data = data if labels is None else (data if isinstance(data, Sample) else Sample(data)).labelled(role, labels)
+    if by is None and isinstance(data, Sample) and "mode" in data.labels:
+        if "batch" in data.labels:
+            raise DataError("Failure modes can't be combined with batches. Leave out one of them.")
+        family = resolve(model)
+        return ModesFit.of(Competing(family, data).given(known), data, settings, method)
     if by is None and isinstance(data, Sample) and "batch" in data.labels:
         encoder = Stacked([Constant(len(data.low))])
         mixed = Mixed(family := resolve(model), ["mu"], encoder, {"batch": data.codes("batch")}, data)

@@ -191,6 +191,8 @@ def _factors(random: Any, table: Any, sample: Sample) -> tuple[Sample, dict[str,
     texts = [random] if isinstance(random, str) else [] if random is None else random
     if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
         raise DataError(f"random is {str(random)[:40]!r}. Give the names of columns, as in random=['batch'].")
+    if "mode" in sample.labels:
+        raise DataError("A regression takes no failure modes. Fit each mode apart, with the others as survivors.")
     factors = {role: sample.codes(role) for role in sample.labels if role == "batch"}
     for text in texts:
         for depth in range(1, text.count("/") + 2):

@@ -11,7 +11,7 @@ from typing import Any, get_args
 from cyclopts import App, ArgumentCollection, CycloptsError, Parameter
 
 from untwist._version import __version__
-from untwist.cli import audit, bound, compare, infer, meta, models, output, regress
+from untwist.cli import audit, bound, compare, forecast, infer, meta, models, output, plan, regress
 from untwist.cli.streams import OutputLost, guarded_errors, guarded_output
 from untwist.errors import DataError
 from untwist.results.table import printable
@@ -51,6 +51,8 @@ COMMANDS: list[Callable[..., object]] = [
     infer.infer,
     regress.regress,
     meta.meta,
+    forecast.forecast,
+    plan.plan,
     compare.compare,
     audit.audit,
     bound.bound,

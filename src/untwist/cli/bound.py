@@ -7,7 +7,11 @@ from decimal import ROUND_CEILING, Context, Decimal
 from json import dumps
 
 from untwist import learning
+from untwist.cli import output
+from untwist.cli.options import OutputOptions
+from untwist.display.analysis import Analysis
 from untwist.errors import DataError
+from untwist.results.table import Table
 
 Answer = tuple[dict[str, object], list[str]]  # the figures for JSON, and the same in words
 
@@ -22,6 +26,8 @@ def bound(
     vc_dimension: int | None = None,
     level: float = 0.95,
     json: bool = False,
+    report: str | None = None,
+    title: str | None = None,
 ) -> None:
     """Limit the error of a learned rule or a proportion, or find the sample size that an error needs.
 
@@ -46,7 +52,12 @@ def bound(
         The confidence level.
     json
         Print one JSON object.
+    report
+        Save a self-contained HTML report to this file.
+    title
+        The title of the report.
     """
+    output.check_targets(None, None, report)
     if (m is None) == (error is None):
         given = "Neither --m nor --error was given" if m is None else f"--m is {m} and --error is {error}"
         raise DataError(f"{given}, but exactly one is needed. Use --m for an error, or --error for a sample size.")
@@ -61,10 +72,14 @@ def bound(
         figures, lines = _proportion(m, error, level)
     else:
         figures, lines = _learner(m, error, support, errors, observed, vc_dimension, level)
-    if json:
-        print(dumps({**figures, "level": level, "guarantee": "conservative"}, allow_nan=False))
-    else:
-        print("\n".join(textwrap.fill(line, 100) for line in lines))
+    cells = [[name.replace("_", " "), f"{x:g}" if isinstance(x, float) else str(x)] for name, x in figures.items() if x]
+    claim = next(line for line in lines if line.startswith("With"))
+    analysis = Analysis(None, Table([], ["figure", "value"], cells, lines[lines.index(claim) + 1 :], []), words=claim)
+    files = output.pages(
+        {"": analysis}, None, level, OutputOptions(report=report, title=title or "A bound on the error")
+    )
+    record = dumps({**figures, "level": level, "guarantee": "conservative"}, allow_nan=False)
+    output.deliver(record if json else "\n".join(textwrap.fill(line, 100) for line in lines), files)
 
 
 def _proportion(m: int | None, error: float | None, level: float) -> Answer:

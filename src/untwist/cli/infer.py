@@ -116,7 +116,7 @@ def infer(
     if (contrast and not (by or summary)) or ((paired is not None or against) and not contrast):
         raise DataError("--contrast needs the groups of --by, and --paired and --against need --contrast.")
     given = summaries(summary or [], model, fixed := numbers(known, "--known"))
-    plain = resolve(model) if reading.batch else None  # a model of batches has parameters of its own
+    plain = resolve(model) if reading.batch or reading.mode else None  # such a model has parameters of its own
     mechanism = next(iter(given.values()))[1] if given else plain or resolve(model, fixed)
     names = quantity or ([usual_quantity(mechanism)] if contrast else [])
     request = Request(names, level, side, _bands(band or []), rate, region, out, capability(spec))

@@ -56,6 +56,8 @@ class FileOptions:
         Where the values are two words, the one that counts as 1. A usual pair, such as pass and fail, needs none.
     batch
         The column with each row's batch. The limits are then for a value from a new batch.
+    mode
+        The column with the way in which each unit failed. Each mode then has parameters of its own.
     """
 
     column: str | None = None
@@ -75,6 +77,7 @@ class FileOptions:
     rounding: Literal["nearest", "up", "down"] = "nearest"
     success: str | None = None
     batch: str | None = None
+    mode: str | None = None
 
     def keywords(self) -> dict[str, Any]:
         return asdict(self)

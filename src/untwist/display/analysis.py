@@ -33,6 +33,7 @@ class Analysis:
     at: Sequence[Mapping[str, Any]] = ()  # covariates that the plots must reach
     columns: Mapping[str, Array] = field(default_factory=dict)  # of the data, beside the values
     parts: Mapping[str, Analysis] = field(default_factory=dict)  # the groups that are compared
+    summary: Mapping[str, Any] = field(default_factory=dict)  # what JSON has in place of a fit
 
     @property
     def signed(self) -> Record:
@@ -88,7 +89,7 @@ class Analysis:
 
     def _of_the_fit(self) -> dict[str, Any]:
         if (fit := self.fit) is None:
-            return {}
+            return dict(self.summary)
         return {
             "model": fit.model.name,
             "known": dict(fit.model.known),

@@ -50,21 +50,23 @@ def legend(ax: Any) -> Any:
     return ax
 
 
-def shade(ax: Any, x: Array, limits: Interval, steps: bool = False, sideways: bool = False) -> None:
+def shade(
+    ax: Any, x: Array, limits: Interval, steps: bool = False, sideways: bool = False, words: str = "estimate"
+) -> None:
     """A curve between its limits. An open limit runs off the plot, and never sets its scale."""
     low, middle, high = (np.ravel(each) for each in (limits.low, limits.estimate, limits.high))
     style = {"color": ACCENT, "alpha": 0.22, "lw": 0}
     kind = "pointwise limits" if limits.pointwise else "simultaneous band"
-    words = f"{percent(limits.level)} {kind} ({limits.guarantee})"
+    about = f"{percent(limits.level)} {kind} ({limits.guarantee})"
     if sideways:
-        ax.fill_betweenx(x, low, high, label=words, **style)
+        ax.fill_betweenx(x, low, high, label=about, **style)
         ax.plot(middle, x, color=ACCENT, label="estimate")
         return
     window = _window(np.r_[low, middle, high], middle, ax.get_yscale() == "log")
     ax.fill_between(
-        x, np.clip(low, *window), np.clip(high, *window), step="post" if steps else None, label=words, **style
+        x, np.clip(low, *window), np.clip(high, *window), step="post" if steps else None, label=about, **style
     )
-    ax.plot(x, middle, color=ACCENT, drawstyle="steps-post" if steps else "default", label="estimate")
+    ax.plot(x, middle, color=ACCENT, drawstyle="steps-post" if steps else "default", label=words)
     ax.set_ylim(window)
 
 

@@ -19,6 +19,7 @@ from untwist.models.conditional import Conditional
 from untwist.models.mixed import Studies
 from untwist.results.direct import Direct
 from untwist.results.fit import Fit
+from untwist.results.modes import ModesFit
 from untwist.results.table import percent
 from untwist.simulation.audit import Audit
 
@@ -81,6 +82,8 @@ def _kinds(subject: Any, result: Any, rate: float | None) -> list[str | None]:
     if isinstance(subject, Fit) and not isinstance(model := subject.model, Studies):
         if isinstance(model, Conditional) and model.encoder.values:
             kinds = regression_plots.usual_kinds(subject, model)
+        elif isinstance(subject, ModesFit):
+            kinds = [None, "hazard"]
         else:
             kinds = [None, "probability"] if model.dependent else [*fit_plots.usual_kinds(subject, rate)]
     if not isinstance(result, Analysis) or result.quantity is None or any(_place(result, kind, rate) for kind in kinds):

@@ -14,6 +14,7 @@ from untwist.arrays import quiet
 from untwist.display.axes import ACCENT, COLOURS, INK, WARM, axes, label, plain, shade, whiskers
 from untwist.display.batch_plots import plot_batches, plot_forest
 from untwist.display.fit_plots import grid, plot_fit
+from untwist.display.life_plots import plot_demonstration, plot_modes, plot_outlook, plot_precision
 from untwist.display.positions import positions
 from untwist.display.regression_plots import plot_regression, plot_residuals
 from untwist.errors import DataError
@@ -22,6 +23,7 @@ from untwist.models.mixed import Studies
 from untwist.results.fit import Fit
 from untwist.results.interval import Interval
 from untwist.results.mixed import MixedFit
+from untwist.results.modes import ModesFit
 from untwist.results.quantity import Quantity
 from untwist.results.region import Region
 from untwist.results.table import percent
@@ -64,10 +66,20 @@ def _mixed(fit: MixedFit, kind: str | None = None, **options: Any) -> Any:
 
 
 @_draw.register
+def _modes(fit: ModesFit, kind: str | None = None, **options: Any) -> Any:
+    return plot_modes(fit, **options) if kind in (None, "modes") else _fit(fit, kind, **options)
+
+
+for _plot in (plot_outlook, plot_demonstration, plot_precision):
+    _draw.register(_plot)
+
+
+@_draw.register
 def _quantity(quantity: Quantity, *, level: float = 0.95, side: str = "both", ax: Any = None) -> Any:
     """One number's distribution function with its limits, or a curve with its band."""
     if quantity.shape:
-        return _limits(quantity.band(level), ax=ax)
+        future = not quantity.is_function and all(fit.model.free for fit in quantity.fits)
+        return _limits(quantity.interval(level, side) if future else quantity.band(level), ax=ax)
     ax, limits = axes(ax), quantity.interval(level, side)
     ends = np.array([*quantity.interval(0.99), *quantity.interval(level), *quantity.interval(0.5), limits.estimate])
     ends = ends[np.isfinite(ends)]

@@ -17,10 +17,13 @@ _WORDS = {"std": "standard deviation", "next": "next value", "p": "proportion"}
 
 def sentence(record: Record, quantity: Quantity | None, column: str) -> str:
     """Such as "With 95% confidence, 90% last at least 1,572 hours."."""
-    name, _, where = record["quantity"].partition(" at ")
-    unit = found[1] if (found := _LIFE.search(column.lower())) else ""
+    name, at, where = record["quantity"].partition(" at ")
+    where = at + where
+    unit = unit_of(column)
     target = quantity.target if isinstance(quantity, Direct) else None
     form, argument = (target.form, target.argument) if target else (Form.FUNCTION, 0.0)
+    if form is Form.FUNCTION and (life := re.fullmatch(r"B([\d.]+)( .+)?", name)):  # under some modes, or given an age
+        form, argument, where = Form.QUANTILE, float(life[1]) / 100, where + f" ({life[0]})" * bool(life[2])
     limits, values = between(record), f"{column} values" if column else "values"
     if not limits:
         return f"The data set no {percent(record['level'])} limit on {record['quantity']}."
@@ -45,7 +48,12 @@ def sentence(record: Record, quantity: Quantity | None, column: str) -> str:
         kind, colon, rest = name.partition(":")
         subject = f"{kind} for {rest.strip()}" if colon and "ratio" in kind else _WORDS.get(name, name)
         claim = f"the {subject}{of} is {limits}"
-    return f"With {percent(record['level'])} confidence, {claim.strip()}{f' at {where}' * bool(where)}."
+    return f"With {percent(record['level'])} confidence, {claim.strip()}{where}."
+
+
+def unit_of(column: str) -> str:
+    """The unit of life that a column's name holds, if any."""
+    return found[1] if (found := _LIFE.search(column.lower())) else ""
 
 
 def between(record: Record, scale: int = 1, sign: str = "") -> str:

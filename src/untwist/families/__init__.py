@@ -22,6 +22,7 @@ from untwist.families.normal import Normal
 from untwist.families.pareto import Pareto
 from untwist.families.uniform import Uniform
 from untwist.families.weibull import Weibull
+from untwist.families.weibull3 import Weibull3
 from untwist.mechanism import Mechanism, Model
 
 FAMILIES: dict[str, Model] = {
@@ -31,6 +32,7 @@ FAMILIES: dict[str, Model] = {
         Lognormal(),
         Exponential(),
         Weibull(),
+        Weibull3(),
         Gamma(),
         Loglogistic(),
         Logistic(),

@@ -69,6 +69,8 @@ class Reader:
         self.entry = self._numbers("entry") if "entry" in self.given else None
         if "status" in self.given:
             self._censor(self.given["status"], options)
+        if "mode" in self.labels:
+            self._survive(self.labels["mode"])
         self._check_merged()
         self._check_remarks(roles.unused)
         used = self.export.used if self.export else []
@@ -117,6 +119,22 @@ class Reader:
         self.problems = numbers.problems | self.problems
         self.remarks += numbers.notes
         return numbers.low
+
+    def _survive(self, modes: Column) -> None:
+        """A word such as "suspended" is no way to fail. It marks a survivor, unless a status says otherwise."""
+        codes = {cell: code_of(cell) for cell in modes.distinct}
+        running = [
+            cell
+            for cell, code in codes.items()
+            if code == "none" or (len(code) > 2 and statuses.meaning_of(code) == statuses.RIGHT)
+        ]
+        rows = np.isin(modes.cells, running) & (self.low == self.high)
+        if "status" in self.given:
+            for index in np.flatnonzero(rows).tolist():
+                self.problems[index] = f"the mode {quote(modes.cells[index])} contradicts the status. Correct one."
+        elif rows.any():
+            self.high = np.where(rows, np.inf, self.high)
+            self.remarks.append(f"In {modes}, took {listing(running)} as still running, and the others as failures.")
 
     def _check_merged(self) -> None:
         for column in (self.given[role] for role in ("column", "count") if role in self.given):

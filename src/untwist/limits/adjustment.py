@@ -71,16 +71,18 @@ def normal_scores(
 ) -> tuple[Array, str]:
     """Normal scores for the roots, and the name of the statistic. The corrections of r* are known at the nodes."""
     rough, known = _rough_scores(likelihood, roots, points), steady(nodes, corrections)
-    if (fall := likelihood.chance_fall(points)).any():
+    nodes, corrections = nodes[known], corrections[known]
+    if (fall := likelihood.chance_fall(points)).max() > _LEAST_ROOT**2:
         # No record is more extreme than one whose peak is at infinity, so its own chance is its tail.
-        own = np.maximum(-ndtri_exp(-fall), np.sqrt(2 * fall) / 10)
-        scores = np.sign(roots) * np.sqrt(np.maximum(roots**2 - 2 * fall, 0) + own**2)
+        own, signs = np.maximum(-ndtri_exp(-fall), np.sqrt(2 * fall) / 10), np.sign(roots)
+        rest = signs * np.sqrt(np.maximum(roots**2 - 2 * fall, 0))
+        rest = signs * (rest + (np.interp(rest, nodes, corrections) if nodes.size else 0))
+        scores = signs * (np.hypot(np.maximum(rest, 0), own) + np.minimum(rest, 0))
         if (rao := likelihood.rao_scores(points)) is not None:
-            scores = np.sign(roots) * np.fmin(np.abs(scores), rao)
+            scores = signs * np.fmin(np.abs(scores), rao)
             # A limit is the outermost point that is kept.
             scores = np.where(roots < 0, np.maximum.accumulate(scores), np.minimum.accumulate(scores[::-1])[::-1])
         return np.maximum.accumulate(scores), "chance of the record"
-    nodes, corrections = nodes[known], corrections[known]
     if not nodes.size:
         return _rising(roots, rough), "likelihood root"
     within = np.clip(roots, nodes[0], nodes[-1])

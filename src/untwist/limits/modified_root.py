@@ -176,9 +176,10 @@ def _walked(likelihood: Likelihood, target: Target, radii: Array) -> Trace | Non
     nodes, suspect = np.r_[-radii[::-1], radii], likelihood.smooth and not target.smooth
     kept, corrections = np.zeros(len(nodes), dtype=bool), np.full(len(nodes), np.nan)
     places = likelihood.peak.points[:0]
-    if likelihood.smooth:
-        found = leaps(Signed.one_sample(likelihood, target, np.ones(1)), nodes)
-        kept, corrections, places = found.kept[0], found.corrections[0], found.points[found.kept]
+    if (rounded := likelihood.rounded_part()) is not None:
+        found = leaps(Signed.one_sample(rounded, target, np.ones(1)), nodes)
+        corrections = found.corrections[0]
+        kept, places = (found.kept[0], found.points[found.kept]) if rounded is likelihood else (kept, places)
     profile = whole_profile(likelihood, target, nodes[kept], places, radii[-1])
     roots, values, endings = profile.roots, profile.values, profile.endings
     if len(roots) == 1:

@@ -22,7 +22,7 @@ _FEWEST_PAIRS = 20  # of solved round trips, below which a bias would be all noi
 
 
 def exact_law(population: Population, target: Target) -> Marginal | None:
-    return population.exact(target)
+    return population.exact(target) if target.own_law or target.form is Form.FUNCTION else None
 
 
 def predictive(population: Population, target: Target) -> Marginal | None:
@@ -30,7 +30,7 @@ def predictive(population: Population, target: Target) -> Marginal | None:
     if target.form is not Form.NEXT:
         return None
     if population.has_draws or population.likelihood is None:
-        return population.percentiles(target, population.guarantee)
+        return population.percentiles(target, population.guarantee if target.own_law else APPROXIMATE)
     # With a parameter unbounded there are no draws, but the next value is still a quantile at a random share.
     rng, span, count = population.settings.rng(Stream.FUTURE), target.range, population.settings.n_draws
     quantiles = (replace(target, form=Form.QUANTILE, points=np.c_[ndtr(z), target.points[:, 1:]]) for z in _SCORES)

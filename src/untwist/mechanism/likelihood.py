@@ -77,6 +77,10 @@ class Likelihood(Surface):
         """How much of the fall from the peak is in the probability of a record whose own peak is at infinity."""
         return np.zeros(len(points))
 
+    def rounded_part(self) -> Likelihood | None:
+        """Itself if its peak is rounded. Of several fits, those whose peaks are, with the others held at theirs."""
+        return self if self.smooth else None
+
     def rao_scores(self, points: Array) -> Array | None:
         """The size of the score statistic at points of a profile, where that can be trusted more than the peak."""
         return None

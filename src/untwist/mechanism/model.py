@@ -136,6 +136,10 @@ class Model:
         """Of complete samples whose values are dependent, as normal scores."""
         raise NotImplementedError
 
+    def modes_at(self, rng: np.random.Generator, theta: Parameters, ages: Array) -> Array | None:
+        """The mode of a failure at each age, drawn at random, if the model has modes."""
+        return None
+
     def likelihood(self, sample: Sample) -> SampleLikelihood | None:
         return None
 
@@ -189,6 +193,9 @@ class Source:
 
     def quantile(self, p: Numbers, rows: Array) -> Array:
         return self.model.law.quantile(p, self._on(rows))
+
+    def modes(self, rng: np.random.Generator, ages: Array) -> Array | None:
+        return self.model.modes_at(rng, self.theta, ages)
 
     def logsf(self, x: Numbers, rows: Array) -> Array:
         return self.model.law.logsf(x, self._on(rows))

@@ -46,6 +46,7 @@ class Target:
     unbounded: Function | None = None  # the same on the unconstrained scale, where the range's map loses digits
     uses: tuple[str, ...] | None = None  # the parameters on which it depends, if not all
     smooth: bool = True  # by its construction. A user's function may have kinks, steps or several peaks
+    own_law: bool = True  # it is of the model's own law, and not of one made from it, such as a survivor's
 
     @classmethod
     def parameter(cls, name: str, span: Range) -> Target:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import cached_property
 
 import numpy as np
@@ -16,22 +16,27 @@ from untwist.population.base import Population
 MOST_PARAMETERS = 100  # of a joint likelihood: a target's Hessian costs the cube of their number
 
 
-def merged(thetas: Sequence[Mapping[str, object]]) -> Parameters:
-    return {f"{place}/{name}": value for place, theta in enumerate(thetas) for name, value in theta.items()}
+def merged(thetas: Sequence[Mapping[str, object]], prefixes: Sequence[str]) -> Parameters:
+    return {
+        prefix + name: value for prefix, theta in zip(prefixes, thetas, strict=True) for name, value in theta.items()
+    }
+
+
+def numbered(parts: Sized) -> list[str]:
+    return [f"{place}/" for place in range(len(parts))]
 
 
 class Joint(Model):
     name = "independent fits"
 
-    def __init__(self, parts: Sequence[Model]) -> None:
-        self.parts = parts
-        self.parameters, self.known = (
-            merged([part.parameters for part in parts]),
-            merged([part.known for part in parts]),
-        )
+    def __init__(self, parts: Sequence[Model], prefixes: Sequence[str]) -> None:
+        self.parts, self.prefixes = parts, prefixes
+        self.parameters = merged([part.parameters for part in parts], prefixes)
+        self.known = merged([part.known for part in parts], prefixes)
 
     def split(self, theta: Parameters) -> list[Parameters]:
-        return [{name: theta[f"{place}/{name}"] for name in part.parameters} for place, part in enumerate(self.parts)]
+        pairs = zip(self.prefixes, self.parts, strict=True)
+        return [{name: theta[prefix + name] for name in part.parameters} for prefix, part in pairs]
 
 
 class JointPopulation(Population):
@@ -39,17 +44,18 @@ class JointPopulation(Population):
     model: Joint
 
     def __init__(self, parts: Sequence[Population]) -> None:
-        self.parts, self.model = parts, Joint([part.model for part in parts])
+        self.parts, self.model = parts, Joint([part.model for part in parts], numbered(parts))
         self.settings = min((part.settings for part in parts), key=lambda settings: settings.n_draws)
 
     def draw(self) -> Parameters:
         return merged(
-            [rows_of(part.draws, self.settings.order(i, self.settings.n_draws)) for i, part in enumerate(self.parts)]
+            [rows_of(part.draws, self.settings.order(i, self.settings.n_draws)) for i, part in enumerate(self.parts)],
+            self.model.prefixes,
         )
 
     @cached_property
     def centre(self) -> Parameters:
-        return merged([part.centre for part in self.parts])
+        return merged([part.centre for part in self.parts], self.model.prefixes)
 
     @cached_property
     def round_trips(self) -> Parameters | None:
@@ -65,7 +71,8 @@ class JointPopulation(Population):
         pairs = [len(next(iter(theta.values()))) // 2 for theta in trips]
         orders = (self.settings.order(place, min(pairs)) for place in range(len(trips)))
         return merged(
-            [rows_of(theta, np.r_[order, own + order]) for theta, own, order in zip(trips, pairs, orders, strict=True)]
+            [rows_of(theta, np.r_[order, own + order]) for theta, own, order in zip(trips, pairs, orders, strict=True)],
+            self.model.prefixes,
         )
 
     @cached_property
@@ -81,7 +88,10 @@ class JointPopulation(Population):
 class JointLikelihood(Likelihood):
     regular = True
 
-    def __init__(self, parts: Sequence[Likelihood]) -> None:
+    def __init__(
+        self, parts: Sequence[Likelihood], prefixes: Sequence[str] = (), held: Parameters | None = None
+    ) -> None:
+        self.prefixes, self.held = prefixes or numbered(parts), held or {}
         ends = np.cumsum(sizes := [part.peak.points.shape[1] for part in parts])
         self.blocks = [(part, slice(end - size, end)) for part, size, end in zip(parts, sizes, ends, strict=True)]
         self.informative = min(part.informative for part in parts)
@@ -96,7 +106,7 @@ class JointLikelihood(Likelihood):
                 np.r_[start[0, : block.start], each, start[0, block.stop :]] for each in part.lesser_peaks
             )
         self.chart = Chart(
-            lambda points: merged([part.chart.theta(points[:, block]) for part, block in self.blocks]),
+            lambda points: self._merged([part.chart.theta(points[:, block]) for part, block in self.blocks]),
             start[0],
             bases[0],
             log_nuisance=lambda points: np.sum(
@@ -106,7 +116,11 @@ class JointLikelihood(Likelihood):
         )
 
     def theta(self, points: Array, samples: Array) -> Parameters:
-        return merged([part.theta(points[..., block], samples) for part, block in self.blocks])
+        return self._merged([part.theta(points[..., block], samples) for part, block in self.blocks])
+
+    def _merged(self, thetas: Sequence[Parameters]) -> Parameters:
+        own = merged(thetas, self.prefixes)
+        return rows_of(self.held, np.zeros(len(next(iter(own.values()))), int)) | own
 
     def values(self, points: Array, which: Array) -> Array:
         return np.sum([part.values(points[..., block], which) for part, block in self.blocks], axis=0)
@@ -121,6 +135,13 @@ class JointLikelihood(Likelihood):
             gradient += (change @ slope[..., None])[..., 0]
             hessian += change @ curvature @ change.swapaxes(1, 2)
         return value, gradient, hessian
+
+    def rounded_part(self) -> Likelihood | None:
+        parts = {prefix: part for prefix, (part, _) in zip(self.prefixes, self.blocks, strict=True) if part.smooth}
+        if self.smooth or not parts:
+            return super().rounded_part()
+        top = self.chart.theta(self.peak.points)
+        return JointLikelihood(list(parts.values()), list(parts), top)
 
     def chance_fall(self, points: Array) -> Array:
         return np.sum([part.chance_fall(points[:, block]) for part, block in self.blocks], axis=0)

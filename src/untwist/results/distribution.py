@@ -12,6 +12,7 @@ from scipy.special import ndtr
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError, check_number
 from untwist.mechanism import POSITIVE, REAL, UNIT, Range
+from untwist.mechanism.lifetimes import Survivor
 from untwist.mechanism.target import Form, Function, Target
 from untwist.mechanism.variable import Variable
 from untwist.results.direct import Direct
@@ -38,7 +39,8 @@ class Distribution:
     [0.9, 0.4]
     """
 
-    def __init__(self, fit: Fit, law: Variable, covariates: Array, at: Array | None = None) -> None:
+    def __init__(self, fit: Fit, law: Variable, covariates: Array, at: Array | None = None, words: str = "") -> None:
+        self.words = words  # that follow each name, if the law is not the model's own
         self.fit, self.law, self.covariates, self._at = fit, law, covariates, at
 
     def mean(self) -> Quantity:
@@ -206,6 +208,55 @@ class Distribution:
             log_hazard,
         )
 
+    def given(self, age: float) -> Distribution:
+        """The life of a unit that has already reached an age, still counted from new.
+
+        Parameters
+        ----------
+        age
+            One number.
+
+        Returns
+        -------
+        Distribution
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> round(ut.infer([12, 31, 45, 58, 90], "weibull").dist.given(age=40).sf(50).estimate, 1)
+        0.8
+        """
+        return self._survivor(age, False)
+
+    def remaining(self, age: float) -> Distribution:
+        """The life that is left to a unit of this age.
+
+        Parameters
+        ----------
+        age
+            One number.
+
+        Returns
+        -------
+        Distribution
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> round(ut.infer([12, 31, 45, 58, 90], "weibull").dist.remaining(age=40).median().estimate, -1)
+        20.0
+        """
+        return self._survivor(age, True)
+
+    def _survivor(self, age: float, from_then: bool) -> Distribution:
+        age, (low, high) = check_number(age, "age"), self.law.support
+        if self.law.discrete or not self.fit.model.free:
+            raise DataError(f"Life given an age needs a continuous family, such as weibull, not {self.fit.model.name}.")
+        if not low <= age < high:
+            raise DataError(f"age is {age:g}, but lives lie between {low:g} and {high:g}. Correct it.")
+        words = f"{self.words} {'remaining after' if from_then else 'given'} {age:g}"
+        return Distribution(self.fit, Survivor(self.law, age, age * from_then), self.covariates, self._at, words)
+
     def outside(self, low: float | None = None, high: float | None = None) -> Quantity:
         """The share of values outside a specification.
 
@@ -342,7 +393,9 @@ class Distribution:
         if labelled and form not in (Form.MEAN, Form.STD) and not shown.ndim:
             name = f"{name}:{shown:g}"
         smooth &= not (self.law.discrete and form is Form.QUANTILE)
-        target = Target(name, form, lifted(value), span, points, lifted(unbounded) if unbounded else None, None, smooth)
+        form = form if form is Form.NEXT or not self.words else Form.FUNCTION
+        free = lifted(unbounded) if unbounded else None
+        target = Target(name + self.words, form, lifted(value), span, points, free, None, smooth, not self.words)
         return Direct(self.fit, target, shape, shown if shown.shape == shape and shape else self._at)
 
 

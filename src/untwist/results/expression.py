@@ -11,6 +11,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from untwist.arrays import Array, Parameters, quiet
 from untwist.errors import DataError
@@ -82,6 +83,9 @@ class Expression(Quantity):
             and operations.is_monotone(function, place, quantities[0].range)
             and all(each.monotone or each.base is None for each in inner)
         )
+        rises = function is expit or getattr(function, "rising", False)
+        self.rising: bool = rises and all(each.rising or each.base is None for each in inner)
+        self.monotone |= self.rising
         if len({fit.origin for fit in self.fits}) < len(self.fits):
             raise DataError(
                 f"{self.name} joins quantities that share a calibration, and their dependence is unknown. Put all the "

@@ -22,6 +22,7 @@ from untwist.population.routes import populate
 from untwist.population.settings import Settings
 from untwist.results.direct import Direct
 from untwist.results.distribution import Distribution
+from untwist.results.forecast import forecast
 from untwist.results.interval import Interval, limits_table
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
@@ -212,6 +213,30 @@ class Fit(Tabular):
         [8.9, 11.1]
         """
         return self.dist.predict()
+
+    @quiet
+    def forecast(self, horizon: ArrayLike, after: ArrayLike = 0) -> Quantity:
+        """How many of the units that are still running will fail. Its limits are on that count itself.
+
+        Parameters
+        ----------
+        horizon
+            How much longer each of them will run. An array gives the total by each time.
+        after
+            Count only the failures after this much. With arrays, that gives the number in each period.
+
+        Returns
+        -------
+        Quantity
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> fit = ut.infer(ut.Sample.parse(["120", "310", "450", "500+"], counts=[1, 1, 1, 97]), "weibull")
+        >>> fit.forecast(300).interval().low
+        0.0
+        """
+        return forecast(self, horizon, after)
 
     def tolerance(self, content: float = 0.9, level: float = 0.95, side: str = "both") -> Interval:
         """Tolerance limits: short for `Distribution.tolerance` on `dist`.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -22,12 +23,24 @@ _MONOTONE_BESIDE_ZERO: set[Operation] = {np.divide, np.power, np.square, np.reci
 _KINKED: set[Operation] = {np.absolute, np.minimum, np.maximum}
 
 
+@dataclass(frozen=True)
+class Smooth:
+    """One of our own, which spans the whole line."""
+
+    function: Operation
+    rising: bool = False  # in every operand
+    __name__ = "function"
+
+    def __call__(self, *operands: Array) -> Array:
+        return self.function(*operands)
+
+
 def is_known(function: Operation) -> bool:
     return function in _MONOTONE | _MONOTONE_BESIDE_ZERO | _KINKED
 
 
 def is_smooth(function: Operation) -> bool:
-    return is_known(function) and function not in _KINKED
+    return isinstance(function, Smooth) or (is_known(function) and function not in _KINKED)
 
 
 def is_monotone(function: Operation, place: int, span: Range) -> bool:

@@ -36,6 +36,10 @@ def quantity_named(fit: Fit, text: str, dist: Distribution | None = None, rate: 
         name = fit.model.resolve(str(text).partition(":")[2].strip())
         if name in fit.model.ratios:
             return np.exp(fit[name]).named(f"{fit.model.ratios[name]}:{name}")  # type: ignore[call-overload]
+    if found := re.fullmatch(r"(.+?) +(of|without|given|remaining after) +(.+)", str(text).strip()):
+        return _of_part(fit, dist, rate, *found.groups())
+    if word == "forecast":
+        return fit.forecast(number_in(text, number))
     if word in ("variance", "share") and hasattr(type(fit), word):
         return getattr(fit, word)(
             *(part for part in str(text).partition(":")[2].split("+") if part not in ("", "total"))
@@ -52,6 +56,20 @@ def quantity_named(fit: Fit, text: str, dist: Distribution | None = None, rate: 
     if word in _WITH_NUMBER:
         return getattr(dist or fit.dist, _WITH_NUMBER[word])(number_in(text, number))
     raise DataError(f"There is no quantity {str(text)[:40]!r}. Choose from: {', '.join([*fit.model.free, NAMES])}.")
+
+
+def _of_part(fit: Fit, dist: Distribution | None, rate: float, text: str, link: str, rest: str) -> Quantity:
+    """Such as "B10 of wear", "B10 without wear" or "sf:9000 given 8000"."""
+    if link in ("given", "remaining after"):
+        part = getattr(dist or fit.dist, link.split()[0])(number_in(text, rest))
+    elif hasattr(type(fit), "without"):
+        part = getattr(fit, "mode" if link == "of" else link)(rest).dist
+    else:
+        raise DataError(f"{text} {link} {rest[:40]} needs a fit with failure modes. Give their column with --mode.")
+    if text in fit.model.parameters and text not in _PLAIN:
+        raise DataError(f"{text} is a parameter, so it can't be asked {link} {rest[:40]}. Name it alone.")
+    quantity = quantity_named(fit, text, part, rate)
+    return quantity.named(quantity.name.removesuffix(part.words) + part.words)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from untwist.arrays import Array, Parameters, quiet
 from untwist.errors import DataError, check_share
 from untwist.numerics.roots import one_root
-from untwist.population.marginal import CONSERVATIVE, check_resolution, score_error, share_error, weakest
+from untwist.population.marginal import APPROXIMATE, CONSERVATIVE, check_resolution, score_error, share_error, weakest
 from untwist.results.interval import Interval, tail_of
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def tolerance(dist: Distribution, content: float, level: float, side: str) -> In
         limits = _between_quantiles(dist, content, level)
     else:
         limits = _stretched(dist, content, level)
-    return replace(limits, name=f"tolerance:{content:g}")
+    return replace(limits, name=f"tolerance:{content:g}{dist.words}")
 
 
 def _between_quantiles(dist: Distribution, content: float, level: float) -> Interval:
@@ -72,4 +72,5 @@ def _stretched(dist: Distribution, content: float, level: float) -> Interval:
         step = score_error(level, share_error(level, draws)) / slope
         error = float(np.nan_to_num(np.abs(ends(stretch + step) - ends(stretch)), posinf=0).max())
     start, end = np.where(np.isnan(ends(stretch)), law.support, ends(stretch))
-    return Interval(float(start), float(end), level, "both", population.route, population.guarantee, error)
+    guarantee = APPROXIMATE if dist.words else population.guarantee
+    return Interval(float(start), float(end), level, "both", population.route, guarantee, error)

@@ -21,6 +21,7 @@ class Batch:
     origins: Array  # the row of the real sample for which each slot stands. With two axes, each sample has its own
     real: Sample | None = None  # whose covariates, row numbers and stated rounding the samples share
     stated_design: str | None = None
+    modes: Array | None = None  # the label of each slot's failure
 
     @classmethod
     def of(cls, sample: Sample, rows: Array | None = None, used: Numbers = True) -> Batch:
@@ -54,6 +55,8 @@ class Batch:
             sample = Sample(low, counts=counts, entry=entry, design=self.stated_design, rows=rows)
         else:
             sample = Sample.between(low, high, counts, entry, design=self.stated_design, rows=rows)
+        if self.modes is not None:
+            sample.labels = {"mode": self.modes[index, used]}
         if real is not None:
             vars(sample).update({key: getattr(real, key) for key in ("resolution", "rounding", "name", "success")})
             sample.covariates = None if real.covariates is None else real.covariates[origins]
@@ -67,6 +70,7 @@ class Batch:
             counts=self.counts[which],
             entry=None if self.entry is None else self.entry[which],
             origins=self.origins if self.origins.ndim == 1 else self.origins[which],
+            modes=None if self.modes is None else self.modes[which],
         )
 
     def kinds(self) -> dict[str, Array]:

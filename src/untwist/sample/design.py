@@ -22,6 +22,7 @@ class Source(Protocol):
     def quantile(self, p: Numbers, rows: Array) -> Array: ...
 
     def logsf(self, x: Numbers, rows: Array) -> Array: ...
+    def modes(self, rng: np.random.Generator, ages: Array) -> Array | None: ...
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ class Observed:
         """Many more samples as the user would give them, with all that they said of the real one."""
         real = self.real.as_points or self.real
         design = FAILURE_CENSORED if real.design == FAILURE_CENSORED else real.stated_design
-        return replace(self._recorded(source, rng, size), real=real, stated_design=design)
+        batch = self._recorded(source, rng, size)
+        return replace(batch, real=real, stated_design=design, modes=source.modes(rng, batch.low))
 
     def batch(self, source: Source, rng: np.random.Generator, size: int) -> Batch:
         """Many more samples as the model took the real one: if it was rounded, as intervals."""

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from untwist.arrays import Array
 from untwist.errors import DataError
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
-from untwist.mechanism.rows import SampleLikelihood, too_few
+from untwist.mechanism.rows import too_few
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
 from untwist.results.interval import tail_of
@@ -106,7 +106,7 @@ class Alike:
         likelihoods: dict[bytes, Likelihood] = {}
         for cohort, fit in zip(self.cohorts, self.fits, strict=True):
             batch, own = cohort.admitted[0].of_samples(self.members), fit.population.problem.likelihood
-            assert isinstance(own, SampleLikelihood)
+            assert own is not None
             likelihoods[fit.token] = own.with_peaks(replace(batch, entry=None) if fit.sample.entry is None else batch)
         return likelihoods
 

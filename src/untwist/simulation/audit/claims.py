@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Parameters, rows_of
 from untwist.errors import DataError
 from untwist.results.fit import Fit
+from untwist.results.forecast import Forecast
 from untwist.results.interval import Interval
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query, number_in
 from untwist.simulation.cohort import Ask
 
+_FUTURES = 500  # that are simulated for each sample, to see how often its forecast would miss
 _ROUNDING = 1e-12  # a limit this close to the truth, relatively, doesn't miss it
 # The shares at which a band is judged, out into both tails.
 CURVE = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99])
@@ -101,6 +104,8 @@ def claim_on(
         )
     if any(fit.token not in thetas for fit in quantity.fits):
         raise DataError(f"{name} also depends on another fit. Call .audit() on the quantity, which simulates them all.")
+    if isinstance(quantity, Forecast) and not quantity.shape:
+        return Claim(name, partial(_forecast, ask, truths[0], level, side))
     if not quantity.is_function:
         raise DataError(
             f"{name} has no true value to hold. For a prediction, audit 'next', with any covariates in at=."
@@ -118,3 +123,15 @@ def claim_on(
         return against(value[0], np.array([[limits.low, limits.high]]), limits.guarantee)[0]
 
     return Claim(name, band, whole=True) if quantity.shape else Claim(name, interval, False, ask, value[0], level, side)
+
+
+def _forecast(ask: Ask, truth: Parameters, level: float, side: str, fit: Fit) -> Outcome:
+    forecast = ask(fit)
+    assert isinstance(forecast, Forecast)
+    limits, counts = forecast.interval(level, side), forecast.counts(rows_of(truth, np.zeros(_FUTURES, int)))
+    return Outcome(
+        float((counts < limits.low).mean()),
+        float((counts > limits.high).mean()),
+        limits.high - limits.low,
+        limits.guarantee,
+    )

@@ -71,6 +71,7 @@ def bca(fit: Fit, quantities: Sequence[Direct], tail: float) -> Array | None:
         problem.likelihood is None
         or sample.entry is not None
         or sample.covariates is not None
+        or sample.labels
         or not 1 < sample.n <= _MOST_RESAMPLED
     ):
         return None

@@ -1,0 +1,126 @@
+"""The Weibull family with a threshold, before which nothing fails.
+
+As its shape grows it tends to the law of the smallest extreme, and the threshold to minus infinity. So it is fitted as
+the extreme-value family of minima, which passes smoothly through that limit. A draw beyond it is put at the limit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import gamma
+
+from untwist.arrays import Array, Numbers, Parameters
+from untwist.families.affine import Affine, Role
+from untwist.families.extremes import BoxCox, Extreme
+from untwist.families.standard import Standard
+from untwist.families.weibull import SmallestExtreme
+from untwist.mechanism import POSITIVE, REAL, Range
+from untwist.mechanism.rows import SampleLikelihood
+from untwist.mechanism.target import Form, Target
+from untwist.population.base import Population
+from untwist.population.marginal import Marginal
+from untwist.population.problem import Problem
+from untwist.population.structural import Structural
+from untwist.sample import Sample
+
+_ENDLESS = 1e7  # a shape that stands for the limit: it is as near as that, and leaves nine digits in a quantile
+
+
+class StandardWeibull(Standard):
+    support = POSITIVE
+
+    def quantile(self, p: Numbers, theta: Parameters) -> Array:
+        return (-np.log1p(-p)) ** (1 / theta["shape"])
+
+    def logsf(self, x: Numbers, theta: Parameters) -> Array:
+        return -(np.maximum(x, 0) ** theta["shape"])
+
+    def logpdf(self, x: Numbers, theta: Parameters) -> Array:
+        return np.where(
+            x > 0, np.log(theta["shape"]) + (theta["shape"] - 1) * np.log(x) + self.logsf(x, theta), -np.inf
+        )
+
+    def mean(self, theta: Parameters) -> Array:
+        return gamma(1 + 1 / theta["shape"])
+
+    def std(self, theta: Parameters) -> Array:
+        least = np.maximum(1 / theta["shape"], 1e-5)  # below this the difference cancels, and is quadratic
+        return np.sqrt(gamma(1 + 2 * least) - gamma(1 + least) ** 2) / (least * theta["shape"])
+
+    def guess(self, spread: Numbers) -> Parameters:
+        return {"shape": 2.0}
+
+
+class _BoxCoxSmallest(BoxCox):
+    base = SmallestExtreme()
+
+
+class _Minima(Extreme):
+    name, standard = "weibull3", _BoxCoxSmallest()
+    parameters = {"loc": REAL, "scale": POSITIVE, "shape": REAL}
+    location, scale = Role("loc"), Role("scale")
+    remedy = "Give a known shape or threshold, or add observations."
+
+
+def _from_minima(theta: Parameters) -> Parameters:
+    shape = 1 / np.maximum(theta["shape"], 1 / _ENDLESS)
+    return {"shape": shape, "scale": theta["scale"] * shape, "threshold": theta["loc"] - theta["scale"] * shape}
+
+
+class Weibull3(Affine):
+    name = "weibull3"
+    formula = "F(x) = 1 − exp(−((x − threshold)/scale)^shape)"
+    headline = ("B10", "median")
+    parameters = {"shape": POSITIVE, "scale": POSITIVE, "threshold": REAL}
+    standard, regular, may_rule_out_data = StandardWeibull(), False, False
+    location, scale = Role("threshold"), Role("scale")
+
+    def given(self, known: Mapping[str, float] | None) -> Self:
+        fixed = super().given(known)
+        if "threshold" in fixed.known:
+            fixed.support, fixed.regular = Range(fixed.known["threshold"], np.inf), True
+        return fixed
+
+    def linked(self) -> None:
+        return None
+
+    def likelihood(self, sample: Sample) -> SampleLikelihood:
+        if self.known:
+            return super().likelihood(sample)
+        minima = _Minima().likelihood(sample)
+        chart = replace(minima.chart, theta=lambda points: _from_minima(minima.chart.theta(points)))
+        if (peak := minima.smooth_peak) is not None:  # a search could stray beyond the limit, where all is level
+            chart = replace(chart, start=peak.points[0], basis=peak.bases[0])
+        return SampleLikelihood(self, sample, chart, regular=False)
+
+    def structural(self, problem: Problem) -> Population:
+        """Its draws never put the threshold past a failure, as those of a bootstrap can."""
+        return Structural(problem) if self.known else _ThroughMinima(problem)
+
+
+class _ThroughMinima(Population):
+    route, round_trips = Structural.route, None
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.minima = Structural(Problem(_Minima(), problem.sample, problem.settings))
+
+    def draw(self) -> Parameters:
+        theta, self.relative_ess = self.minima.draws, self.minima.relative_ess
+        return _from_minima(theta)
+
+    @cached_property
+    def centre(self) -> Parameters:
+        return _from_minima(self.minima.centre)
+
+    def exact(self, target: Target) -> Marginal | None:
+        return self.percentiles(target) if target.form is Form.PARAMETER else None
+
+    def values(self, target: Target) -> Array:
+        values = super().values(target)
+        return np.where((self.draws["shape"] > _ENDLESS / 2) & (target.form is Form.PARAMETER), values * np.inf, values)

@@ -1,0 +1,118 @@
+"""How many of the units that are still running will fail: their binomial laws, mixed over the population.
+
+Escobar and Meeker (1999), Technometrics 41, 113–124.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from untwist.arrays import Array, Parameters, in_blocks, rows_of
+from untwist.errors import MAX_CELLS, DataError
+from untwist.mechanism import POSITIVE
+from untwist.mechanism.target import Form, Target
+from untwist.population.laws import abridged
+from untwist.population.marginal import APPROXIMATE, Marginal, percentiles
+from untwist.population.settings import Stream
+from untwist.results.direct import Direct
+from untwist.sample.points import as_points, common_shape
+
+if TYPE_CHECKING:
+    from untwist.results.fit import Fit
+
+_MIXTURE = "mixture of binomials"
+_MOST_AGES = 300  # more are merged into so many groups, within which the hazard is all but level
+
+
+def forecast(fit: Fit, horizon: ArrayLike, after: ArrayLike) -> Forecast:
+    if not fit.model.free or not fit.sample.right_censored.any():
+        raise DataError(
+            "A forecast needs a family such as weibull, and units that are still running, marked as in 300+."
+        )
+    times = {"horizon": as_points(horizon, "horizon"), "after": as_points(after, "after")}
+    ends, starts = (np.broadcast_to(each, common_shape(times)) for each in times.values())
+    if (wrong := (starts < 0) | (ends <= starts)).any():
+        raise DataError(
+            f"The forecast runs from {starts[wrong].flat[0]:g} to {ends[wrong].flat[0]:g}, but must run forward from 0 "
+            "or later. Give a horizon above 0: the further time that each unit will run."
+        )
+    return Forecast(fit, np.column_stack([starts.ravel(), ends.ravel()]), ends.shape)
+
+
+class Forecast(Direct):
+    """Each point is a period, by its start and its end."""
+
+    def __init__(self, fit: Fit, periods: Array, shape: tuple[int, ...]) -> None:
+        start, end = periods[0]
+        name = (
+            "failures" if shape else f"failures within {end:g}" if not start else f"failures from {start:g} to {end:g}"
+        )
+        target = Target(name, Form.NEXT, lambda theta, _: self.counts(theta), POSITIVE, periods)
+        super().__init__(fit, target, shape, periods[:, 1].reshape(shape) if shape else None)
+
+    def counts(self, theta: Parameters) -> Array:
+        """Once for each row of theta, the number in each period."""
+        (fit,), (ages, units, covariates), edges = self.fits, self._survivors, np.union1d(0, self.target.points)
+        rng, rows = fit.settings.rng(Stream.FUTURE), len(next(iter(theta.values())))
+        if rows * len(ages) * len(edges) > 10 * MAX_CELLS:
+            raise DataError(
+                f"{len(ages):,} kinds of unit in {len(edges) - 1:,} periods are too many. Use fewer periods."
+            )
+
+        def block(some: Array) -> Array:
+            own, left = fit.model.condition(rows_of(theta, some), covariates), np.tile(units, (len(some), 1))
+            before, failed = fit.model.law.logsf(ages, own), [np.zeros(len(some))]
+            for edge in edges[1:]:
+                reached = fit.model.law.logsf(ages + edge, own)
+                left -= rng.binomial(left, np.nan_to_num(-np.expm1(reached - before), nan=1).clip(0, 1))
+                before, failed = reached, [*failed, units.sum() - left.sum(axis=1)]
+            return np.array(failed).T
+
+        cumulative = in_blocks(block, np.arange(rows), len(ages))
+        return np.diff(cumulative[:, np.searchsorted(edges, self.target.points)])[..., 0]
+
+    @cached_property
+    def marginals(self) -> list[Marginal]:
+        """A lone parameter has a law of its own, and both sides of a bracket are kept."""
+        (fit,), count = self.fits, self.fits[0].settings.n_draws
+        if len(fit.model.free) > 1:
+            both, share = np.array([self.counts(fit.population.draws)] * 2), fit.population.relative_ess
+        else:
+            (name,), shares = fit.model.free, np.arange(1, count + 1) / (count + 1)
+            (law,), share = fit[name].marginals, 1.0
+            both = np.array(
+                [self.counts(fit.model.columns({name: abridged(side).ppf(shares)})) for side in (law.low, law.high)]
+            )
+        laws = []
+        for low, high in np.sort(np.sort(both, axis=1), axis=0).transpose(2, 0, 1):
+            law = percentiles(low, high, self.range, guarantee=APPROXIMATE, method=_MIXTURE, relative_ess=share)
+            laws.append(replace(law, low=law.low.mapped(np.floor, True), high=law.high.mapped(np.ceil, True)))
+        return laws
+
+    def point(self, index: int) -> Forecast:
+        return Forecast(self.fits[0], self.target.points[[index]], ())
+
+    def raw(self, fits: tuple[Fit, ...]) -> Array:
+        values = self.counts(self.fits[0].population.draws)[: min(fit.settings.n_draws for fit in fits)]
+        return values[fits[0].settings.order([fit.token for fit in fits].index(self.fits[0].token), len(values))]
+
+    @cached_property
+    def _survivors(self) -> tuple[Array, Array, Array | None]:
+        """Their ages, how many have each, and any covariates."""
+        sample = self.fits[0].sample
+        running, covariates = sample.right_censored, sample.covariates
+        keys = sample.low[running, None] if covariates is None else np.c_[sample.low, covariates][running]
+        kinds, codes = np.unique(keys, axis=0, return_inverse=True)
+        units = np.bincount(codes.ravel(), sample.counts[running])
+        if covariates is None and len(kinds) > _MOST_AGES:
+            codes = np.arange(len(kinds)) * _MOST_AGES // len(kinds)
+            kinds, units = (
+                (np.bincount(codes, units * kinds[:, 0]) / (merged := np.bincount(codes, units)))[:, None],
+                merged,
+            )
+        return kinds[:, 0], units.astype(np.int64), None if covariates is None else kinds[:, 1:]
