@@ -23,7 +23,7 @@ def chart(model: Affine, sample: Sample) -> Chart:
 
     def log_jacobian(points: Array) -> Array:
         if forms:
-            return _log_jacobian(model, sample, theta(points))
+            return log_volume(model, sample, theta(points))
         return points[:, 1] if model.location_free and model.scale_free else 0 * points[:, 0]
 
     def log_nuisance(points: Array) -> Array:
@@ -69,7 +69,7 @@ def _origins(model: Affine, rows: Sample | Batch) -> tuple[Array, Array, Array]:
     return anchor, np.array(start).T, np.multiply.outer(np.maximum(seen, 1) ** -0.5, np.eye(len(start)))
 
 
-def _log_jacobian(model: Affine, sample: Sample, theta: Parameters) -> Array:
+def log_volume(model: Affine, sample: Sample, theta: Parameters) -> Array:
     """How far the data move with the chart's coordinates at fixed noise (Hannig)."""
     z = model.standardised(np.where(np.isfinite(sample.high), sample.high, sample.low), theta)
     moves = [np.ones_like(z)] * model.location_free + [z] * model.scale_free

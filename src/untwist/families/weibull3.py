@@ -12,14 +12,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import gamma
+from scipy.special import exprel, gamma
 
 from untwist.arrays import Array, Numbers, Parameters
+from untwist.families import affine_chart
 from untwist.families.affine import Affine, Role
 from untwist.families.extremes import BoxCox, Extreme
 from untwist.families.standard import Standard
 from untwist.families.weibull import SmallestExtreme
 from untwist.mechanism import POSITIVE, REAL, Range
+from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.rows import SampleLikelihood
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
@@ -65,6 +67,25 @@ class _Minima(Extreme):
     parameters = {"loc": REAL, "scale": POSITIVE, "shape": REAL}
     location, scale = Role("loc"), Role("scale")
     remedy = "Give a known shape or threshold, or add observations."
+
+    def likelihood(self, sample: Sample) -> SampleLikelihood:
+        likelihood = super().likelihood(sample)
+        likelihood.start = likelihood.chart.start  # to climb would find the spike at the first failure
+        return likelihood
+
+    def chart(self, sample: Sample) -> Chart:
+        """By the log of the cumulative hazard at the first failure, which no threshold can then pass."""
+        usual, first = super().chart(sample), sample.high.min()
+
+        def theta(points: Array) -> Parameters:
+            own = {"scale": np.exp(points[:, [1]]), "shape": points[:, [2]]}
+            return own | {"loc": first - own["scale"] * points[:, [0]] * exprel(points[:, [0]] * own["shape"])}
+
+        def log_jacobian(points: Array) -> Array:
+            return affine_chart.log_volume(self, sample, theta(points)) + points[:, 0] * points[:, 2]
+
+        start = np.r_[self.standardised(first, usual.theta(usual.start[None])).item(), usual.start[1:]]
+        return Chart(theta, start, usual.basis * [np.sqrt(sample.n), 1, 1], log_jacobian)
 
 
 def _from_minima(theta: Parameters) -> Parameters:

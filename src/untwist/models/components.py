@@ -204,8 +204,11 @@ class Components(Population):
 
         def share(p: Array) -> Array:
             """With a residual variance of 1, the equation gives the ratio of the two, and its χ² is an F."""
-            chi = between * self.squares / within / fdtri(within, between, np.ravel(p))
-            ratio = self.strata.solve(self.contrasts, 0, np.c_[chi, chi], np.array([np.nan, 1]))[:, 0]
+            chi, contrasts = (
+                between / fdtri(within, between, np.ravel(p)),
+                self.contrasts / np.sqrt(self.squares / within),
+            )
+            ratio = self.strata.solve(contrasts, 0, np.c_[chi, chi], np.array([np.nan, 1]))[:, 0]
             return 1 - 1 / (1 + np.maximum(ratio, 0).reshape(np.shape(p)))
 
         law = Marginal.of(_by_quantiles(share), EXACT, TWISTING)
