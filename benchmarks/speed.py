@@ -205,6 +205,31 @@ def logistic_peer(data):
     return smf.glm(*data, family=sm.families.Binomial()).fit()
 
 
+def in_batches(count, size):
+    batch = np.arange(count).repeat(size)
+    return pd.DataFrame({"y": RNG.normal(size=count)[batch] + RNG.normal(size=len(batch)), "batch": batch})
+
+
+def one_way(table):
+    fit = ut.infer(table["y"], "normal", batch=table["batch"])
+    return fit["mu"].interval(), fit.share("batch").interval()
+
+
+def fleet():
+    """A million units that were sold over 36 months, with the failures counted by month."""
+    months = np.arange(1, 37)
+    failed = [
+        RNG.multinomial(27_778, [*np.diff(1 - np.exp(-((np.arange(age + 1) / 400) ** 1.5))), 0]) for age in months
+    ]
+    by_month = sum(np.pad(each[:-1], (0, 37 - len(each))) for each in failed)
+    counts = [*by_month, *(each[-1] for each in failed)]
+    return ut.Sample.between([*(months - 1), *months], [*months, *np.full(36, np.inf)], counts=counts)
+
+
+def within(limit, job, ours, fresh):
+    return Pair(job, f"{limit} seconds", 1, ours, lambda _: time.sleep(limit), fresh, 3)
+
+
 POINT_FIT = "one surpyval point fit"
 PAIRS = [
     Pair(
@@ -339,13 +364,34 @@ PAIRS = [
         3,
     ),
     Pair(
-        "Printing a classifier with 30 features and 100 separable labels",
-        "five seconds",
-        1,
-        separable,
-        lambda _: time.sleep(5),
-        lambda: RNG.normal(size=(100, 30)),
+        "Six batches of 5, limits on the mean and the share",
+        "one statsmodels `MixedLM` fit",
         3,
+        one_way,
+        lambda table: smf.mixedlm("y ~ 1", table, groups=table["batch"]).fit(),
+        lambda: in_batches(6, 5),
+        41,
+    ),
+    within(5, "The same for 1,000 batches of 100", one_way, lambda: in_batches(1000, 100)),
+    within(
+        2,
+        "A forecast of 12 months, for a million units of 36 ages",
+        lambda sample: ut.infer(sample, "weibull").forecast(np.arange(1, 13)).interval(),
+        fleet,
+    ),
+    within(
+        10,
+        "A precision plan for a Weibull B10, stopped by the clock",
+        lambda rng: ut.plan.precision(
+            "weibull", truth={"shape": 2, "scale": 900}, quantity="B10", ratio=2, stop_at_time=500, rng=rng
+        ),
+        lambda: RNG,
+    ),
+    within(
+        5,
+        "Printing a classifier with 30 features and 100 separable labels",
+        separable,
+        lambda: RNG.normal(size=(100, 30)),
     ),
     Pair(
         "`untwist infer` on 12 values, from a cold start",
@@ -399,6 +445,7 @@ GROWTH = [
     ("Rows of a censored Weibull sample, with a band", 10_000, lambda n: censored(lives(n)()), np.inf),
     ("Rows of a Weibull regression", 10_000, lambda n: life(life_table(n)), np.inf),
     ("Draws of a user's mechanism (24 MB are the result)", 100_000, lambda n: own(skewed_sample(40)(), n), 224),
+    ("Batches of 100", 100, lambda n: one_way(in_batches(n, 100)), 500),
     ("Points of a band", 1000, band, np.inf),
     ("Groups of 20, stopped by the clock", 10_000, lambda n: grouped(lives(n, 20)()), 1000),
     ("Groups on the command line", 20, groups, np.inf),
@@ -429,7 +476,9 @@ def machine():
         if info.exists()
         else []
     )
-    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "surpyval", "lifelines"))
+    versions = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "scipy", "surpyval", "lifelines", "statsmodels")
+    )
     return (
         f"Measured on {os.cpu_count()} cores ({names[0] if names else platform.processor()}), with Python "
         f"{platform.python_version()}, {versions}."

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 import untwist as ut
@@ -78,7 +76,7 @@ def forecast(
         f"With {percent(level)} confidence, {between(record)} of the {running:,} running units will fail within "
         f"{horizon:,.10g} more {unit_of(sample.name)}".rstrip()
     )
-    limits = output.signed(fit, limits_table(heading, [record], fit.notes), [total], replace(out, report=None))
+    limits = output.signed(fit, limits_table(heading, [record], fit.notes), [total], out)
     drawn = Outlook(fit, edges, side)
     analysis = Analysis(fit, limits, sample.notes, checked(fit), extras, words=f"{words}.", drawn=drawn)
     return output.present({"": analysis}, file, level, out)

@@ -17,6 +17,7 @@ from untwist.display.analysis import Analysis, strict_json
 from untwist.errors import DataError, require
 from untwist.limits.hybrid import HYBRID
 from untwist.results.fit import Fit
+from untwist.results.forecast import MIXTURE
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.table import Table, printable
@@ -32,9 +33,9 @@ def signed(fit: Fit, table: Table, queries: Sequence[Query | Quantity], out: Out
     """The table, with its audit if that was asked for, or if it goes into a report."""
     if not (out.audit or out.report):
         return table
-    simulated = any(record["method"] == HYBRID for record in table.records)
+    simulated = any(record["method"] in (HYBRID, MIXTURE) for record in table.records)
     if not out.audit and (simulated or Observed(fit.sample).rows > _MOST_ROWS_AUDITED):
-        why = "each is itself calibrated by simulation" if simulated else f"there are over {_MOST_ROWS_AUDITED:,} rows"
+        why = "each is itself found by simulation" if simulated else f"there are over {_MOST_ROWS_AUDITED:,} rows"
         return replace(
             table, notes=[*table.notes, f"An audit of these limits takes minutes, since {why}. Add --audit."]
         )

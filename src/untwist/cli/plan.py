@@ -45,7 +45,7 @@ def plan(
     n
         How many units there are, to find the duration.
     duration
-        How long the test runs, to find the number of units.
+        How long the test runs, to find the number of units. In a precision plan, those left are then censored.
     model
         The distribution, such as weibull. This asks for a precision plan.
     truth
@@ -64,6 +64,8 @@ def plan(
         The same number gives the same digits.
     """
     output.check_targets(None, out.plot, out.report)
+    if out.audit:
+        raise DataError("A plan has no limits to audit. Leave out --audit, or use untwist audit.")
     shown = [each is not None for each in (reliability, at, shape, n, failures or None)]
     precise = [each is not None for each in (model, truth, quantity, ratio, width, known)]
     result: Demonstration | Precision

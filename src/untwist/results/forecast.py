@@ -25,7 +25,7 @@ from untwist.sample.points import as_points, common_shape
 if TYPE_CHECKING:
     from untwist.results.fit import Fit
 
-_MIXTURE = "mixture of binomials"
+MIXTURE = "mixture of binomials"
 _MOST_AGES = 300  # more are merged into so many groups, within which the hazard is all but level
 
 
@@ -90,7 +90,7 @@ class Forecast(Direct):
             )
         laws = []
         for low, high in np.sort(np.sort(both, axis=1), axis=0).transpose(2, 0, 1):
-            law = percentiles(low, high, self.range, guarantee=APPROXIMATE, method=_MIXTURE, relative_ess=share)
+            law = percentiles(low, high, self.range, guarantee=APPROXIMATE, method=MIXTURE, relative_ess=share)
             laws.append(replace(law, low=law.low.mapped(np.floor, True), high=law.high.mapped(np.ceil, True)))
         return laws
 

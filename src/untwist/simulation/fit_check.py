@@ -76,7 +76,7 @@ def check_fit(fit: Fit, simulations: int) -> FitCheck:
         return _result(model.name, statistic, np.array(others), fit.sample.n)
     sample = _thinned(fit.sample, rng)
     if sample.n <= len(model.free):
-        raise DataError(f"{sample.n} values can't test a model with {len(model.free)} parameters. Add observations.")
+        raise DataError(f"That takes more values than parameters, and here there are {sample.n} and {len(model.free)}.")
     problem = problem if sample is fit.sample else Problem(model, sample, fit.settings)
     real = Batch.of(sample)
     estimate = estimates(problem, real)
