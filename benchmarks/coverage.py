@@ -63,7 +63,8 @@ def trials(studies, executor, quick):
         for record in ours:
             low, high = bounds(study, record, max(count - record["failures"], 1), quick)
             # Infinite limits never miss, and nor does a refusal.
-            answered = record["failures"] <= count / 4 and (record["width"] != np.inf or study.may_be_open)
+            bounded = record["width"] != np.inf or study.may_be_open in (True, record["quantity"])
+            answered = record["failures"] <= count / 4 and bounded
             record["held"] = answered and all(low <= rate <= high for rate in rates(record))
         theirs = run(replications=RIVAL_REPLICATIONS, rivals=study.rivals).records if study.rivals and not quick else []
         for (method, quantity), (above, below) in study.peers(executor).items() if study.peers and not quick else ():

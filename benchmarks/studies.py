@@ -48,7 +48,7 @@ class Study:
     level: float = 0.95
     rivals: tuple[str, ...] = ()
     peers: Callable | None = None  # other methods: from an executor to their miss rates, by method and quantity
-    may_be_open: bool = False  # theory says that most of its intervals are infinite
+    may_be_open: bool | str = False  # theory says that most of its intervals are infinite, or those of one quantity
 
 
 def simulated(model, design, n, quantities, *, truth=None, label=None, audit=None, **options):
@@ -389,6 +389,11 @@ def batches():
             label, target = f"batches of {', '.join(map(str, sizes))}", (0.01 * (share >= 0.5), 0.035)
             run = partial(fit.audit, asked, truth=truth)
             yield Study(label, f"share {share}", run, target, peers=partial(peers.mixed_lm, fit, truth))
+    capability = {"Ppk": "Ppk:-3,4", "share outside": "outside:-3,4"}
+    for sizes, share in (((2,) * 5, 0), ((6, 6, 6), 0.5)):
+        fit, truth = one_way(sizes, share)
+        run, label = partial(fit.audit, capability, truth=truth), f"{len(sizes)} batches of {sizes[0]}"
+        yield Study(label, f"share {share}", run, (0, 0.04), replications=1000)
     rng = np.random.default_rng(0)
     part, operator, _ = np.indices((10, 3, 2)).reshape(3, -1)
     gauge = {
@@ -452,11 +457,14 @@ def decisions():
     yield Study(
         "Weibull forecast", "10 failures so far, 22 to come", run, peers=partial(peers.plug_in, fleet, truth), **options
     )
+    options |= {"may_be_open": "threshold"}
     for shape in (1.5, 3):
         truth = {"shape": shape, "scale": 1, "threshold": 1}
         yield simulated(
             "weibull3", f"shape {shape}", 20, ["B10", "threshold"], truth=truth, rivals=("Wald",), **options
         )
+    options |= {"truth": truth | {"shape": 1.5}, "audit": {"stop_at_time": 1.8}, "replications": 1000}
+    yield simulated("weibull3", "shape 1.5, stopped with half failed", 20, ["B10", "threshold"], **options)
 
 
 def from_scipy():

@@ -188,3 +188,34 @@ def test_the_command_line(tmp_path, capsys):
     rows = [f"{effect};{error**2};{name}" for effect, error, name in zip(EFFECTS, ERRORS, "abcde", strict=True)]
     (path := tmp_path / "labs.csv").write_text("\n".join(["Result;Variance;LAB", *rows]))
     assert results("meta", path)["tau"]["high"] == pytest.approx(ut.meta(EFFECTS, ERRORS)["tau"].interval().high)
+
+
+def test_the_units_of_weights_and_the_offset_of_a_covariate_change_nothing():
+    x = np.tile(np.arange(5.0), 4)
+    table = {"y": Y + x, "x": x, "far": x + 19000, "batch": BATCH}
+    plain = ut.regress("y ~ x + I(x**2)", table, random="batch")
+    for weight in (1e-9, 1e9):
+        weighted = ut.regress("y ~ x + I(x**2)", table, random="batch", weights=np.full(20, weight))
+        assert limits(weighted["x"]) == pytest.approx(limits(plain["x"]))
+        assert weighted.test("x").p_value == pytest.approx(plain.test("x").p_value)
+    far = ut.regress("y ~ far + I(far**2)", table, random="batch").at(far=19002)
+    assert limits(far.mean()) == pytest.approx(limits(plain.at(x=2).mean()), rel=1e-5)
+    assert limits(far.ppk(40, 70)) == pytest.approx(limits(plain.at(x=2).ppk(40, 70)), rel=1e-3)
+
+
+def test_a_slope_that_may_be_zero_leaves_the_unknown_open():
+    fit = ut.regress("y ~ x", {"y": Y, "x": np.tile([1, 2, 3, 2, 1], 4), "batch": BATCH}, random="batch")
+    assert tuple(fit.solve("x", mean=60).interval(0.999)) == (-np.inf, np.inf)
+
+
+def test_known_variances_leave_only_the_mean_in_doubt():
+    fit = ut.infer(Y, "normal", batch=BATCH, known={"sigma_batch": 2, "sigma_residual": 1})
+    assert limits(fit.share("batch")) == pytest.approx([0.8, 0.8])
+    assert fit.dist.ppk(Y.mean() - 10, Y.mean() + 10.1).interval().high == pytest.approx(10 / 3 / 5**0.5, rel=0.01)
+
+
+def test_an_index_uses_the_same_total_as_the_standard_deviation():
+    values = np.array([1, 3, 1, 3.1, 1, 2.9])  # the batches differ less than chance would have them
+    fit = ut.infer(values, "normal", batch=list("aabbcc"))
+    between, within = 2 * values.reshape(3, 2).mean(axis=1).var(ddof=1), values.reshape(3, 2).var(axis=1, ddof=1).mean()
+    assert fit.dist.ppk(-4).estimate == pytest.approx(2 / np.sqrt((between + within) / 2))

@@ -144,9 +144,8 @@ def test_audit_compare_and_models(run):
     assert os.path.getsize("audit.png")
     ranking = strict(run("compare data.csv --model normal --model lognormal --json")[1])
     assert [row["model"] for row in ranking["results"]] == ["lognormal", "normal"]
-    assert {"model": "gev", "parameters": ["loc", "scale", "shape"]}.items() <= strict(run("models --json")[1])[
-        8
-    ].items()
+    listed = {each["model"]: each["parameters"] for each in strict(run("models --json")[1])}
+    assert listed["gev"] == ["loc", "scale", "shape"]
 
 
 def test_a_cold_start_imports_nothing_slow():

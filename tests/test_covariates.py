@@ -210,3 +210,26 @@ def test_an_accelerated_test():
 def test_refusals_name_the_row_and_the_remedy(y, options, words):
     with pytest.raises(ut.DataError, match=words):
         ut.regress("~ x", {"x": [1, 2, 3]}, y=y, **options)
+
+
+def test_a_size_that_is_also_a_covariate_has_both_roles_at_a_new_point():
+    fit = ut.regress("dead ~ n", {"dead": [1, 3, 7, 9], "n": [10, 12, 10, 11]}, family="poisson", exposure="n")
+    assert fit.at(n=10).mean().estimate == pytest.approx(10 * fit.at(n=10, exposure=1).mean().estimate)
+
+
+def test_counts_on_a_constant_are_predicted_as_infer_predicts_them():
+    counts = [1, 3, 7, 9]
+    for family, known, size in (("poisson", {}, {}), ("binomial", {"trials": 10}, {"trials": 10})):
+        ours = ut.regress("y ~ 1", {"y": counts}, family=family, **size).at(**size).predict()
+        assert tuple(ours.interval()) == tuple(ut.infer(counts, family, known=known).predict().interval())
+
+
+def test_a_count_is_outside_a_limit_that_is_not_whole():
+    dist = ut.infer([3, 1, 4, 2, 5, 3], "poisson").dist
+    assert tuple(dist.outside(2.5).interval()) == tuple(dist.outside(3).interval()) == tuple(dist.cdf(2).interval())
+
+
+def test_readings_keep_their_own_rounding():
+    line = ut.regress("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [2.1, 3.9, 6.2, 7.8, 10.1]})
+    rounded, between = ut.Sample([4, 4], resolution=1, rounding="up"), ut.Sample.between([3, 3], [4, 4])
+    assert line.solve("x", observed=rounded).interval() == line.solve("x", observed=between).interval()

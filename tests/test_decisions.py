@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import pickle
 import re
 
 import numpy as np
@@ -146,8 +147,8 @@ def test_a_precision_plan_counts_tests_with_too_few_failures():
 def test_no_limit_on_a_threshold_passes_the_first_failure(stop):
     for shape in (0.7, 2, 40):
         lives = 100 + 50 * np.random.default_rng(0).weibull(shape, 20)
-        threshold = ut.infer(ut.Sample(np.minimum(lives, stop), lives > stop), "weibull3", n_draws=1999)["threshold"]
-        assert threshold.interval(0.99).high < lives.min()
+        threshold = ut.infer(ut.Sample(np.minimum(lives, stop), lives > stop), "weibull3", n_draws=3999)["threshold"]
+        assert threshold.interval().high <= threshold.draws.max() < lives.min()
         assert (threshold.interval().low == -np.inf) == (shape == 40) or shape == 2
 
 
@@ -211,3 +212,54 @@ def test_names_in_any_script_draw_without_warnings(tmp_path, recwarn):
     assert main(["infer", str(path), "--model", "weibull", "--plot", str(tmp_path / "plot.svg")]) == 0
     assert "寿命 उम्र" in (tmp_path / "plot.svg").read_text("utf-8")
     assert not recwarn.list
+
+
+def test_a_threshold_with_few_failures_among_many_survivors():
+    lives = np.random.default_rng(1).weibull(2, 200) * 2500 + 50
+    fit = ut.infer(ut.Sample(np.minimum(lives, 500), lives > 500), "weibull3")
+    low, high = fit.dist.quantile(0.1).interval()
+    assert 480 < low < 50 + 2500 * np.sqrt(-np.log(0.9)) < high < 5000
+    assert fit["threshold"].draws.max() < lives.min()
+
+
+def test_two_like_samples_with_thresholds_differ_as_much_either_way():
+    values = [142, 154.6, 131.9, 148.7, 126.9, 112.8, 152.1, 128, 152, 192.6, 166.3, 120.3, 115.8, 120.4, 167.5]
+    first, second = (ut.infer(values, "weibull3")["threshold"] for _ in range(2))
+    low, high = (first - second).interval(0.8)
+    assert 0 < high == pytest.approx(-low, rel=0.2)
+
+
+def test_a_series_is_no_better_than_a_part_that_was_counted():
+    part, sure = ut.proportion(49, 50), ut.infer([100, 110, 120, 130, 125, 118], "weibull").dist.sf(50)
+    own = part.interval(0.9, side="lower").low
+    for system in (ut.series(sure, part), sure * part):
+        assert system.interval(0.9, side="lower").low == pytest.approx(own, abs=1e-4)
+        assert system.p_value(own, side="lower") == pytest.approx(0.1, abs=1e-3)
+
+
+def test_a_series_is_the_same_however_it_is_nested():
+    first, second, third = ut.proportion(50, 50), ut.proportion(50, 50), ut.proportion(49, 50)
+    flat = np.array(limits(ut.series(first, second, third)))
+    assert limits(ut.series(ut.series(first, 0.99, second), third)) == pytest.approx(0.99 * flat)
+
+
+def test_a_forecast_passes_between_processes():
+    forecast = ut.infer(FLEET, "weibull", n_draws=999).forecast(300)
+    assert pickle.loads(pickle.dumps(forecast)).interval() == forecast.interval()
+
+
+def test_modes_may_be_numbers_beside_blanks():
+    fit = ut.infer(ut.Sample([5, 30, 70, 81, 90, 99, 100], [0] * 6 + [1]), "weibull", modes=[1, 1, 1, 2, 2, 2, np.nan])
+    assert fit.mode(1)["shape"].name == "1_shape"
+
+
+def test_a_ratio_of_negative_limits_needs_as_many_values_as_one_of_positive_ones():
+    sizes = [ut.plan.precision("normal", truth={"mu": mu, "sigma": 1}, quantity="mu", ratio=1.2).n for mu in (-5, 5)]
+    assert 18 <= min(sizes) <= max(sizes) <= 24
+    assert "99.999999%" in ut.plan.demonstration(reliability=1 - 1e-8).sentence
+
+
+def test_ties_at_the_first_failure_are_taken_as_rounded():
+    fit = ut.infer([410, 410, 410, 650, 880, 1210, 1730, 2540], "weibull3")
+    assert fit.sample.gauge.step == 10
+    assert fit["threshold"].interval().low < 400

@@ -100,14 +100,16 @@ def test_structural_quadrature_reproduces_closed_forms(name, known):
 def test_units_carry_through(name, unit):
     x = draw(name, 9)
     plain, scaled = (ut.infer(x * factor, name, n_draws=999) for factor in (1, unit))
-    assert limits(scaled.dist.quantile(0.2)) == pytest.approx(unit * limits(plain.dist.quantile(0.2)), rel=1e-4, abs=0)
-    middle = np.median(x)
-    assert unit * limits(scaled.dist.hazard(middle * unit)) == pytest.approx(
-        limits(plain.dist.hazard(middle)), rel=2e-3
-    )
+    middle, chains = np.median(x), name == "weibull3"  # whose Markov chains part ways at a difference in rounding
+    for ours, theirs, tolerance in (
+        (scaled.dist.quantile(0.2) / unit, plain.dist.quantile(0.2), 1e-4),
+        (scaled.dist.hazard(middle * unit) * unit, plain.dist.hazard(middle), 2e-3),
+    ):
+        noise = 4 * theirs.interval().mc_error * chains
+        assert limits(ours) == pytest.approx(limits(theirs), rel=tolerance, abs=noise)
 
 
-@pytest.mark.parametrize("name", PARAMETRIC)
+@pytest.mark.parametrize("name", [name for name in PARAMETRIC if name != "weibull3"])  # it has no exact limit
 def test_each_tail_keeps_its_promise_at_five_values(name):
     exact = ["shape"] if name in CONTINUOUS and FAMILIES[name].forms else list(truth_of(name))
     options = {"known": known_of(name), "quantities": exact, "rivals": False, "n_draws": 199}

@@ -220,10 +220,7 @@ def test_a_left_side_that_is_not_y_is_refused(left):
             for right in ["z + 1/x", "x/2", "3*x", "x:1", "x + 2", "(x - 1)", "0.5:x", "1e3*x"]
         ],
         *[(f"y ~ {right}", r"I\(x\*\*2\)") for right in ["(z)**2", "log(x)^2", "(x+z)^3", "(x+z)^0.5", "x*x", "z:x:z"]],
-        *[
-            (f"y ~ {right}", "out of place|too soon")
-            for right in ["", "x | g", "x ~ z", "x z", "x*-z", "(x", "x)", "."]
-        ],
+        *[(f"y ~ {right}", "out of place|too soon") for right in ["", "x ~ z", "x z", "x*-z", "(x", "x)", "."]],
         ("y ~ x - z", "z is taken away"),
         ("y ~ -x", "x is taken away"),
         ("y ~ x/z", "ratio"),

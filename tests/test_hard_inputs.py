@@ -19,12 +19,12 @@ LIFETIMES = [name for name in CONTINUOUS if FAMILIES[name].support.low == 0 and 
 
 def fitted(data, name):
     """A few censored rows can't place an end of the support that moves with the shape. They ask for a known one."""
-    if name in ("gev", "gpd"):
+    if name in ("gev", "gpd", "weibull3"):
         try:
             ut.infer(data, name)["shape"].interval()
         except ut.DataError as error:
             if "known shape" in str(error):
-                return ut.infer(data, name, known={"shape": 0.1})
+                return ut.infer(data, name, known={"shape": 2 if name == "weibull3" else 0.1})
     return ut.infer(data, name)
 
 

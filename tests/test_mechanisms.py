@@ -375,3 +375,19 @@ def test_a_log_density_whose_support_moves_keeps_the_exact_route():
     )
     interval = ut.infer(GAUSSIAN, flat)["top"].interval()
     assert [*interval] == pytest.approx(7.14 / np.array([0.975, 0.025]) ** 0.1, abs=4 * interval.mc_error)
+
+
+def test_a_density_serves_far_into_the_tail():
+    own = ut.Mechanism(
+        {"mean": (0, np.inf)},
+        "exponential",
+        lambda e, mean: mean * e,
+        lambda x: x.sum(-1),
+        logpdf=lambda x, mean: -np.log(mean) - x / mean,
+        support=(0, np.inf),
+    )
+    lives = np.array([12.0, 31, 45, 58, 90, 22, 70])
+    late = ut.infer(ut.Sample(lives + 2000, entry=[2000] * 7), own)
+    assert [*late["mean"].interval()] == pytest.approx(
+        [*ut.infer(lives, "exponential").dist.mean().interval()], rel=0.01
+    )

@@ -88,9 +88,11 @@ def test_every_quantity_has_nested_limits_in_its_range_or_is_refused(name):
     bounded = []
 
     def check(data):
-        infer = data.draw(fits(name))
-        text = data.draw(st.sampled_from([*FAMILIES[name].parameters, *QUANTITIES])).format(t=data.draw(ANY_SIZE))
-        quantity = quantity_named(infer(), text)
+        fit = data.draw(fits(name))()
+        t = data.draw(st.sampled_from([float(np.median(fit.sample.high)), data.draw(ANY_SIZE)]))
+        quantity = quantity_named(
+            fit, data.draw(st.sampled_from([*FAMILIES[name].parameters, *QUANTITIES])).format(t=t)
+        )
         inner, outer, (least, most) = quantity.interval(0.6), quantity.interval(0.9), quantity.range
         assert rises(least, outer.low, inner.low, inner.estimate, inner.high, outer.high, most)
         assert inner.mc_error >= 0

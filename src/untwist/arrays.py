@@ -69,3 +69,9 @@ def linear(theta: Parameters, names: Iterable[str], covariates: Array) -> Array:
     """Covariates weighted by the named parameters. With three axes, each row of theta has covariates of its own."""
     weights = side_by_side(theta, names)
     return weights @ covariates.T if covariates.ndim == 2 else (weights[:, None] * covariates).sum(axis=-1)
+
+
+def flattened(x: Numbers, theta: Parameters) -> tuple[Array, Parameters, tuple[int, ...]]:
+    """Values and parameters as columns of one length, with the shape to which they broadcast."""
+    x, *columns = np.broadcast_arrays(x, *theta.values())
+    return x.reshape(-1, 1), {name: each.reshape(-1, 1) for name, each in zip(theta, columns, strict=True)}, x.shape

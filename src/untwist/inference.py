@@ -110,6 +110,8 @@ def infer(
     [3.0255, 5.6485]
     """
     settings = Settings.checked(n_draws, rng, executor)
+    if success is not None and (batch is not None or modes is not None):
+        raise DataError("success is for passes and failures, which take no batches or modes. Leave it out.")
     for role, labels in (("batch", batch), ("mode", modes)):
         data = data if labels is None else (data if isinstance(data, Sample) else Sample(data)).labelled(role, labels)
     if by is None and isinstance(data, Sample) and "mode" in data.labels:

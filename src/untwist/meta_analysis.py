@@ -51,7 +51,7 @@ def meta(
     >>> import untwist as ut
     >>> fit = ut.meta([0.1, 0.9, 0.4, 1.4], se=[0.2, 0.3, 0.2, 0.4])
     >>> [round(end, 2) for end in fit["tau"].interval()]
-    [0.09, 2.1]
+    [0.12, 2.11]
     """
     sample, errors = effects if isinstance(effects, Sample) else Sample(effects), as_numbers(se, "se")
     check_paired(sample, len(sample.kept), se, len(errors), "se")

@@ -88,13 +88,14 @@ class Stacked:
 
     def encode(self, given: Mapping[str, Any]) -> Array:
         """Rows on a last axis, at values of the variables that broadcast."""
-        sizes = {name for name in given if self.size and name in self.size.names and name not in self.values}
+        named = {name for name in given if self.size and name in self.size.names}
+        sizes = named - self.values.keys()
         if given.keys() - sizes != self.values.keys():
             raise DataError(
                 f"at() needs a value for each of {', '.join(self.values) or 'nothing'}, but got "
                 f"{', '.join(given) or 'none'}."
             )
         blocks = [part.encode({name: given[name] for name in part.values}) for part in self.parts]
-        blocks += [self.size.at([given[name] for name in sizes])] if self.size else []
+        blocks += [self.size.at([given[name] for name in sizes or named])] if self.size else []
         shape = common_shape({f"part {i + 1}": block[..., 0] for i, block in enumerate(blocks)})
         return np.concatenate([np.broadcast_to(block, (*shape, block.shape[-1])) for block in blocks], axis=-1)

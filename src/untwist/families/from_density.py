@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit, logsumexp
 
-from untwist.arrays import Array, Numbers, Parameters, in_blocks, rows_of
+from untwist.arrays import Array, Numbers, Parameters, flattened, in_blocks, rows_of
 from untwist.errors import DataError, call_user
 from untwist.families import recorded
 from untwist.families.family import Family
@@ -22,6 +22,7 @@ from untwist.sample import Sample
 _STEP = 0.25  # of the trapezoid rule in the log of the distance, which resolves a second peak five widths away
 _LOG_DISTANCES = np.arange(-40, 25, _STEP)
 _SIMULATED, _MOST_GAP = 20_000, 0.025  # values, and a gap between two distribution functions that they never reach
+_MOST_ODDS = 15.0  # on the log scale
 _MOST_LOCATED = 200  # rows that are enough for a start
 
 
@@ -45,9 +46,9 @@ class FromDensity(Family):
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
         if self._invertible:
-            p, flat, shape = _flattened(p, theta)
+            p, flat, shape = flattened(p, theta)
             return self.own.quantile(p, flat).reshape(shape)
-        odds, flat, shape = _flattened(logit(p), theta)
+        odds, flat, shape = flattened(logit(p), theta)
 
         def excess(y: Array, which: Array) -> Array:
             x = self.support.from_unconstrained(y[:, None])
@@ -56,16 +57,17 @@ class FromDensity(Family):
         return self.support.from_unconstrained(rising_root(excess, np.zeros(len(odds)))).reshape(shape)
 
     def _searched_odds(self, x: Numbers, theta: Parameters) -> Array:
-        if self._invertible:
-            return super()._searched_odds(x, theta)
-        y, flat, shape = _flattened(self.support.to_unconstrained(x), theta)
+        y, flat, shape = flattened(self.support.to_unconstrained(x), theta)
+        odds = super()._searched_odds(x, theta).ravel() if self._invertible else np.full(len(y), np.inf)
 
         def block(rows: Array) -> Array:
             below, above = (self._log_tail(y[rows], side, rows_of(flat, rows)) for side in (-1, 1))
             smaller = np.minimum(np.minimum(below, above), np.log(0.5))  # the larger may have stepped over the peak
             return np.sign(above - below) * (smaller - log1mexp(smaller))
 
-        odds = in_blocks(block, np.arange(len(y)), len(_LOG_DISTANCES))
+        # Far in a tail, a share keeps too few digits to be inverted.
+        if (far := np.flatnonzero(~(odds < _MOST_ODDS) | (odds == -np.inf))).size:
+            odds[far] = in_blocks(block, far, len(_LOG_DISTANCES))
         return np.where(np.isinf(y[:, 0]), y[:, 0], odds).reshape(shape)
 
     def _log_tail(self, y: Array, side: int, theta: Parameters) -> Array:
@@ -113,9 +115,3 @@ class FromDensity(Family):
                 "logpdf is not the density of the values that explain gives. It must include every constant, and be "
                 "the same for each value. If it has a jump, give support=, or make explain monotone in a named noise."
             )
-
-
-def _flattened(x: Numbers, theta: Parameters) -> tuple[Array, Parameters, tuple[int, ...]]:
-    """As columns of one length, with the shape to which they broadcast."""
-    x, *columns = np.broadcast_arrays(x, *theta.values())
-    return x.reshape(-1, 1), {name: each.reshape(-1, 1) for name, each in zip(theta, columns, strict=True)}, x.shape

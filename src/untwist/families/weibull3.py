@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import exprel, gamma
 
 from untwist.arrays import Array, Numbers, Parameters
+from untwist.errors import DataError
 from untwist.families import affine_chart
 from untwist.families.affine import Affine, Role
 from untwist.families.extremes import BoxCox, Extreme
@@ -29,6 +30,7 @@ from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
 from untwist.population.structural import Structural
 from untwist.sample import Sample
+from untwist.sample.rounding import apparent_step
 
 _ENDLESS = 1e7  # a shape that stands for the limit: it is as near as that, and leaves nine digits in a quantile
 
@@ -82,7 +84,9 @@ class _Minima(Extreme):
             return own | {"loc": first - own["scale"] * points[:, [0]] * exprel(points[:, [0]] * own["shape"])}
 
         def log_jacobian(points: Array) -> Array:
-            return affine_chart.log_volume(self, sample, theta(points)) + points[:, 0] * points[:, 2]
+            """It is that of the law which has its location at the first failure, and this form keeps its digits."""
+            local = np.exp(points[:, [1]] + points[:, [0]] * points[:, [2]])
+            return affine_chart.log_volume(self, sample, {"loc": first, "scale": local, "shape": points[:, [2]]})
 
         start = np.r_[self.standardised(first, usual.theta(usual.start[None])).item(), usual.start[1:]]
         return Chart(theta, start, usual.basis * [np.sqrt(sample.n), 1, 1], log_jacobian)
@@ -107,6 +111,19 @@ class Weibull3(Affine):
             fixed.support, fixed.regular = Range(fixed.known["threshold"], np.inf), True
         return fixed
 
+    def allow_for_rounding(self, sample: Sample) -> Sample:
+        """Taken as points, ties at the first failure would draw the whole population onto it."""
+        sample = super().allow_for_rounding(sample)
+        first = sample.observed & (sample.low == sample.high.min())
+        if sample.count(first) < 2 or "threshold" in self.known or "shape" in self.known:
+            return sample
+        if sample.resolution == 0 or not (step := apparent_step(sample.low[sample.observed], sample.n)):
+            raise DataError(
+                f"The first failures are tied at {sample.high.min():g}, so the spread above a threshold can't be "
+                "estimated. If they were rounded, give their resolution. Or give a known shape."
+            )
+        return super().allow_for_rounding(sample.revised(resolution=step))
+
     def linked(self) -> None:
         return None
 
@@ -117,7 +134,9 @@ class Weibull3(Affine):
         chart = replace(minima.chart, theta=lambda points: _from_minima(minima.chart.theta(points)))
         if (peak := minima.smooth_peak) is not None:  # a search could stray beyond the limit, where all is level
             chart = replace(chart, start=peak.points[0], basis=peak.bases[0])
-        return SampleLikelihood(self, sample, chart, regular=False)
+        likelihood = SampleLikelihood(self, sample, chart, regular=False)
+        likelihood.spiked = True
+        return likelihood
 
     def structural(self, problem: Problem) -> Population:
         """Its draws never put the threshold past a failure, as those of a bootstrap can."""

@@ -16,12 +16,12 @@ from scipy.special import ndtri
 from untwist.arrays import Array
 from untwist.mechanism import Range
 from untwist.numerics.surface import Evaluated, pattern_search
-from untwist.population.laws import tabulated
-from untwist.population.marginal import APPROXIMATE, Marginal
+from untwist.population.laws import point, tabulated
+from untwist.population.marginal import APPROXIMATE, EXACT, Marginal
 
 # Nearer the middle, a mean square's two limits may lie on one side of it. Those of the usual levels are among them.
 SCORES = np.union1d(np.arange(0.7, 5, 0.15), -ndtri([0.1, 0.05, 0.025, 0.01, 0.005]))
-_SEARCH_STEPS = 50
+_METHOD, _SEARCH_STEPS = "variance recovery", 50
 _POLE = 1e6  # times the usual reach, which a search only attains where the function has no bound
 
 
@@ -29,6 +29,8 @@ def recovered(function: Callable[[Array], Array], centre: Array, moves: Array, s
     """The function takes rows of parameters. `moves` lead to the limits: (scores, estimates, 2 sides, parameters)."""
     signs, moves = np.repeat([-1.0, 1.0], len(SCORES)), np.concatenate([moves[::-1], moves])
     middle, (count, size) = function(centre[None]).item(), moves.shape[:2]
+    if not size:
+        return Marginal.of(point(middle), EXACT, _METHOD)
 
     def reached(shares: Array, which: Array) -> Array:
         shares = shares / np.maximum(np.linalg.norm(shares, axis=-1, keepdims=True), 1)
@@ -42,8 +44,10 @@ def recovered(function: Callable[[Array], Array], centre: Array, moves: Array, s
     shares = np.where(up > down, 1, -1) * np.maximum(up, down).clip(min=0)
     shares /= np.linalg.norm(shares, axis=1, keepdims=True) + 1e-300
     reach = pattern_search(Evaluated(reached), shares, np.tile(np.eye(size) / 4, (count, 1, 1)), _SEARCH_STEPS).heights
-    reach = np.where(reach > _POLE * np.maximum(up, down).max(axis=1), np.inf, reach)
-    low, high = np.maximum.accumulate([reach[: len(SCORES)][::-1], reach[len(SCORES) :]], axis=1)
-    values = np.clip(middle + np.r_[-low[::-1], high], *span)
-    law = tabulated(np.r_[-SCORES[::-1], SCORES], values, ends=span)
-    return Marginal(law, law, APPROXIMATE, "variance recovery")
+    reach = np.where(
+        reach > _POLE * np.maximum(np.abs([up, down]).max(axis=(0, 2)), 1e-12 * abs(middle)), np.inf, reach
+    )
+    low, high = np.maximum.accumulate([reach[: len(SCORES)][::-1], reach[len(SCORES) :]], axis=1).clip(min=0)
+    values = np.clip(middle + np.r_[-low[::-1], 0, high], *span)
+    law = tabulated(np.r_[-SCORES[::-1], 0, SCORES], values, ends=span)
+    return Marginal(law, law, APPROXIMATE, _METHOD)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from untwist.arrays import Array, Numbers, Parameters, rows_of
+from untwist.arrays import Array, Numbers, Parameters, flattened, rows_of
 from untwist.mechanism.model import Model
 from untwist.mechanism.ranges import Range
 from untwist.mechanism.variable import Variable
@@ -27,17 +27,16 @@ class ByHazard(Variable):
         return self.log_hazard(x, theta) + self.logsf(x, theta)
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
-        p, *columns = np.broadcast_arrays(p, *theta.values())
-        flat = {name: column.reshape(-1, 1) for name, column in zip(theta, columns, strict=True)}
+        p, flat, shape = flattened(p, theta)
         wanted, span = np.log(-np.log1p(-p.ravel())), self.support
-        start = span.to_unconstrained(self.rough_quantile(p.reshape(-1, 1), flat))[:, 0]
+        start = span.to_unconstrained(self.rough_quantile(p, flat))[:, 0]
         unit = np.ptp(span.to_unconstrained(self.rough_quantile(np.array([0.3, 0.7]), flat)), axis=1)
         start, unit = np.where(np.isfinite(start), start, 0), np.where((unit > 0) & (unit < np.inf), unit, 1)
 
         def excess(y: Array, which: Array) -> Array:
             return np.log(-self.logsf(span.from_unconstrained(y[:, None]), rows_of(flat, which)))[:, 0] - wanted[which]
 
-        return span.from_unconstrained(rising_root(excess, start, unit, tolerance=1e-12)).reshape(p.shape)
+        return span.from_unconstrained(rising_root(excess, start, unit, tolerance=1e-12)).reshape(shape)
 
 
 class First(ByHazard):

@@ -49,6 +49,7 @@ class Likelihood(Surface):
     informative: int  # how many units were seen, or placed between two ends
     lesser_peaks: tuple[Array, ...] = ()  # others that a search came upon, whose surroundings limits must take in
     crowded = False  # it has too few units for each parameter to trust r*, and can be simulated instead
+    spiked = False  # it rises without bound at an edge, which the profile of a small sample may run into
     discrete = False  # its records are counts, so they tie
     searches_widely = False  # for other peaks, which samples that are analysed together would have to do without
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, log_expit
 
-from untwist.arrays import Array, Numbers, Parameters
+from untwist.arrays import Array, Numbers, Parameters, flattened, rows_of
 from untwist.errors import DataError
 from untwist.mechanism.ranges import REAL
 from untwist.numerics.roots import rising_root
@@ -66,16 +66,15 @@ class Variable:
         return values
 
     def _searched_odds(self, x: Numbers, theta: Parameters) -> Array:
-        x, *columns = np.broadcast_arrays(x, *theta.values())
-        flat = {name: column.reshape(-1, 1) for name, column in zip(theta, columns, strict=True)}
+        x, flat, shape = flattened(x, theta)
         spread = np.diff(self.quantile(np.array([0.25, 0.75]), flat))
 
         def excess(odds: Array, which: Array) -> Array:
-            value = self.quantile(expit(odds)[:, None], {name: column[which] for name, column in flat.items()})
-            gap = (value - x.reshape(-1, 1)[which]) / np.where(spread[which] > 0, spread[which], 1)
+            value = self.quantile(expit(odds)[:, None], rows_of(flat, which))
+            gap = (value - x[which]) / np.where(spread[which] > 0, spread[which], 1)
             return np.where(gap == 0, -1e-3, np.arcsinh(gap))[:, 0]  # go on to the far end of a flat step
 
-        return rising_root(excess, np.zeros(x.size), window=(-30, 30)).reshape(x.shape)
+        return rising_root(excess, np.zeros(x.size), window=(-30, 30)).reshape(shape)
 
 
 def _expectation(values: Array) -> Array:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from untwist.arrays import Array, Parameters
+from untwist.covariates.variable import tidy
 from untwist.errors import DataError
 from untwist.families.family import Family
 from untwist.mechanism import Model
@@ -35,7 +36,10 @@ class Competing(Joint):
         if not isinstance(family, Family) or family.discrete:
             raise DataError(f"Failure modes need a continuous family such as weibull, not {family.name}.")
         _check_modes(sample)
-        self.family, self.modes = family, list(dict.fromkeys(sample.labels["mode"][sample.observed].tolist()))
+        self.family, self.modes = (
+            family,
+            list(dict.fromkeys(map(tidy, sample.labels["mode"][sample.observed].tolist()))),
+        )
         if not 0 < len(self.modes) <= MOST_MODES or len(set(map(str, self.modes))) < len(self.modes):
             raise DataError(
                 f"There are {len(self.modes):,} failure modes. There must be 1 to {MOST_MODES}, named apart."
@@ -70,7 +74,7 @@ class Competing(Joint):
     def place(self, mode: Any) -> int:
         names = list(map(str, self.modes))
         for spell in (str, str.casefold):
-            if len(found := [i for i, name in enumerate(names) if spell(name) == spell(str(mode))]) == 1:
+            if len(found := [i for i, name in enumerate(names) if spell(name) == spell(str(tidy(mode)))]) == 1:
                 return found[0]
         raise DataError(f"There is no failure mode {str(mode)[:40]!r}. The modes are: {', '.join(names)}.")
 

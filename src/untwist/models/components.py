@@ -31,7 +31,7 @@ _MIXTURE = "generalised pivot"
 _DRAWS_A_NODE, _FEWEST_NODES = 5, 400  # they are stratified, and each carries a whole normal law
 _WIDER = 1.4  # than the noise's own law the nodes are spread, so that they reach into its tails
 _TABLED = np.linspace(-REACH, REACH, 41)
-_ROUNDING = 1e-9
+_ROUNDING, _SAME = 1e-9, 1e-7  # relatively: what is 0, and two loadings that are equal
 
 
 @dataclass(frozen=True)
@@ -121,16 +121,16 @@ class Components(Population):
                 np.sqrt, True, np.square
             )
         if target.form is Form.PARAMETER:
-            return self._location(np.array([name == target.name for name in model.coefficients], dtype=float))
+            return self._location(*self._split(1.0 * np.equal(model.coefficients, target.name)))
         if target.uses is not None and len(target.uses) == 1:
             return None
         covariates, logged = target.points[0, 1:], model.law.logged
         if (target.form is Form.QUANTILE and target.argument == 0.5) or (target.form is Form.MEAN and not logged):
-            return self._location(covariates).mapped(model.law.natural, True, model.law.working)
+            return self._location(*self._split(covariates)).mapped(model.law.natural, True, model.law.working)
         if target.form is Form.STD and not logged:
             return self._variance(model.in_a_new_value(covariates)).mapped(np.sqrt, True, np.square)
         if target.form in (Form.QUANTILE, Form.CDF, Form.SF, Form.NEXT):
-            law = model.law.exact_law(self._mixture(covariates, model.in_a_new_value(covariates)), target)  # type: ignore[arg-type]
+            law = model.law.exact_law(self._mixture(*self._split(covariates), model.in_a_new_value(covariates)), target)  # type: ignore[arg-type]
             if law is not None:
                 return Marginal(law, law, APPROXIMATE, _MIXTURE, self.settings.n_draws)
         return self._function(target)
@@ -138,7 +138,7 @@ class Components(Population):
     def test(self, names: Sequence[str]) -> Test | None:
         if len(names) == 1:
             return None
-        rows = np.eye(len(self.beta))[[self.model.slopes.index(name) for name in names]]
+        rows = self.strata.to_coefficients[[self.model.slopes.index(name) for name in names]]
         beta, covariances = rows @ self.beta, rows @ self.covariances @ rows.T
         mixed = np.vstack([rows, np.sin(np.arange(1, len(rows) + 1)) @ rows])
         if len(strata := {self._stratum(row) for row in mixed}) == 1 and (k := strata.pop()) is not None:
@@ -162,7 +162,8 @@ class Components(Population):
         return self.strata.solve(self.contrasts, self.squares, chi, self.known)
 
     def _theta(self, points: Array) -> Parameters:
-        values = np.hstack([points[:, : len(self.beta)], np.sqrt(np.maximum(points[:, len(self.beta) :], 0))])
+        coordinates, variances = np.hsplit(points, [len(self.beta)])
+        values = np.hstack([coordinates @ self.strata.to_coefficients.T, np.sqrt(np.maximum(variances, 0))])
         named = zip([*self.model.slopes, *self.model.components.values()], values.T, strict=False)
         return self.model.columns(dict(named))
 
@@ -215,41 +216,34 @@ class Components(Population):
         return law if chosen[0] else law.mapped(lambda each: 1 - each, False, lambda each: 1 - each)
 
     def _split(self, covariates: Array) -> tuple[Array, float]:
-        """The weights of the free coefficients, and the estimate of the location."""
+        """The weights of the free coefficients' coordinates, and the estimate of the location."""
         names, known = self.model.coefficients, self.model.known
-        row = covariates[: len(names)][[name not in known for name in names]]
+        row = covariates[: len(names)][[name not in known for name in names]] @ self.strata.to_coefficients
         return row, row @ self.beta + covariates[: len(names)] @ [known.get(name, 0.0) for name in names]
 
     def _stratum(self, row: Array) -> int | None:
         """That whose mean square is all that this estimate's variance depends on, so that Student's law is exact."""
         variance, last = self.covariances @ row @ row, len(self.known) - 1
-        uses = np.linalg.norm(row @ self.borrowed) ** 2 > _ROUNDING * variance[-1]
-        if (
-            uses
-            or len(self.free) <= last
-            or np.abs(row @ np.linalg.solve(self.strata.triangle, self._overlap)).max()
-            > _ROUNDING * np.sqrt(variance.sum())
-        ):
+        if len(self.free) <= last or np.sum((row @ self.borrowed) ** 2) > _ROUNDING * variance[-1]:
+            return None
+        if np.abs(row @ self._overlap).max() > _ROUNDING * np.sqrt(variance[-1]):
             return None
         loadings = [*(self.strata.loadings[own] for own in self.strata.members), np.eye(last + 1)[[last]]]
-        return next(
-            (k for k, each in enumerate(loadings) if np.allclose(each, variance / variance[-1], 1e-7, 1e-7)), None
-        )
+        gaps = (np.abs(each - variance / variance[-1]) / self.strata.loadings.max(axis=0) for each in loadings)
+        return next((k for k, each in enumerate(gaps) if each.max() < _SAME), None)
 
     @cached_property
     def _overlap(self) -> Array:
         """How far each factor ties the fixed effects to the contrasts. In a balanced design it doesn't."""
         strata = self.strata
-        return (
-            np.hstack([strata.along[:, own] @ strata.across[:, own].T for own in strata.levels]) / strata.loadings.max()
-        )
+        products = np.hstack([strata.along[:, own] @ strata.across[:, own].T for own in strata.levels])
+        return products / strata.loadings[:, :-1].max()
 
-    def _location(self, covariates: Array) -> Marginal:
-        row, estimate = self._split(covariates)
+    def _location(self, row: Array, estimate: float) -> Marginal:
         if not row.any():
             return Marginal.of(point(estimate), EXACT, TWISTING)
         if (k := self._stratum(row)) is None:
-            law = self._mixture(covariates, None).linear(0)
+            law = self._mixture(row, estimate, None).linear(0)
             return Marginal(law, law, APPROXIMATE, _MIXTURE, self.settings.n_draws)
         error, freedom = np.sqrt(max(self.covariances @ row @ row @ self._mean_squares, 1e-300)), self.strata.freedom[k]
         law = Law(lambda x: stdtr(freedom, (x - estimate) / error), lambda p: estimate + error * stdtrit(freedom, p))
@@ -264,9 +258,9 @@ class Components(Population):
         weights = np.exp(-(1 - _WIDER**-2) * (scores**2).sum(axis=1) / 2)
         return self._tabled(scores), weights / weights.sum()
 
-    def _mixture(self, covariates: Array, chosen: Array | None) -> Mixture:
+    def _mixture(self, row: Array, estimate: float, chosen: Array | None) -> Mixture:
         """Percentiles of a sum of variances are too high, so each node takes that of its rank in the sum's own law."""
-        (row, estimate), (signed, weights) = self._split(covariates), self._nodes
+        signed, weights = self._nodes
         variances = signed if row.any() and self._stratum(row) is not None else np.maximum(signed, 0)
         errors = np.sqrt(np.maximum(variances @ (self.covariances @ row @ row), 1e-300))
         if chosen is None:
@@ -280,6 +274,11 @@ class Components(Population):
         """The coefficients move in standard errors, as far as the limits lie along the target's own slope."""
 
         def function(points: Array) -> Array:
+            if target.uses is None and target.points.shape[1] > 1:
+                # A new value's variance is the sum of the estimates, as in `_variance`, though one may be negative.
+                parts, chosen = points[:, size:], self.model.in_a_new_value(target.points[0, 1:])
+                shrink = np.nan_to_num(parts @ chosen / (parts.clip(min=0) @ chosen), nan=1).clip(_ROUNDING, 1)
+                points = np.hstack([points[:, :size], parts * shrink[:, None]])
             return target(self._theta(points))[:, 0]
 
         size, centre = len(self.beta), np.r_[self.beta, self._mean_squares]
@@ -289,9 +288,7 @@ class Components(Population):
         if size:
             slope = slope if np.isfinite(slope).all() and slope.any() else np.ones(size)
             axes = root @ np.linalg.qr(np.c_[slope, np.eye(size)])[0]
-            covariates = np.zeros(len(self.model.coefficients))
-            covariates[[name in self.model.slopes for name in self.model.coefficients]] = np.linalg.inv(axes)[0]
-            reach = self._location(covariates).low.ppf(ndtr(SCORES)) - self._split(covariates)[1]
+            reach = self._location(np.linalg.inv(axes)[0], 0.0).low.ppf(ndtr(SCORES))
             steps = np.einsum("s,pa,d->sadp", reach, axes, [-1, 1])
             moves = np.concatenate([np.pad(steps, [(0, 0)] * 3 + [(0, len(self.known))]), moves], axis=1)
         return recovered(function, centre, moves, target.range)

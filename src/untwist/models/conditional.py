@@ -14,7 +14,10 @@ from untwist.covariates import Formula
 from untwist.covariates.stacked import Constant, Stacked
 from untwist.errors import DataError
 from untwist.families.family import Family
+from untwist.families.recorded import plain
 from untwist.mechanism import REAL, Model, Range
+from untwist.sample import FAILURE_CENSORED
+from untwist.sample.batch import Batch
 
 SHIFT = "(readings)"
 ARRHENIUS = "arrhenius("
@@ -68,6 +71,9 @@ class Conditional(Model):
             return self.encoder.encode(values)
         except DataError as error:
             raise DataError(f"At the covariates asked for: {re.sub('^Row', 'point', str(error))}") from error
+
+    def takes_as_given(self, batch: Batch) -> Array:
+        return plain(batch, self.law.support, len(self.free)) & (batch.apparent_designs() != FAILURE_CENSORED)
 
     def sizes(self, covariates: Array | None) -> Array:
         assert covariates is not None

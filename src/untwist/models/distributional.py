@@ -15,7 +15,7 @@ from untwist.covariates.stacked import Stacked
 from untwist.errors import DataError
 from untwist.families.discrete import Discrete
 from untwist.families.family import Family
-from untwist.families.recorded import allow_for_rounding, plain
+from untwist.families.recorded import allow_for_rounding
 from untwist.mechanism import REAL, Range
 from untwist.mechanism.target import Form, Target
 from untwist.mechanism.variable import Variable
@@ -70,9 +70,7 @@ class Distributional(Conditional):
         return sample.with_design(CENSORED) if sample.design == FAILURE_CENSORED else sample
 
     def takes_as_given(self, batch: Batch) -> Array:
-        if isinstance(self.law, Discrete):  # its samples are simulated
-            return np.ones(len(batch), dtype=bool)
-        return plain(batch, self.law.support, len(self.free)) & (batch.apparent_designs() != FAILURE_CENSORED)
+        return super().takes_as_given(batch) | self.law.discrete  # samples of counts are simulated ones
 
     def likelihood(self, sample: Sample) -> PredictorLikelihood:
         """Where the support moves with the parameters, a rounded peak shows that its end is too far off to matter."""

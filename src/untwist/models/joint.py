@@ -79,9 +79,8 @@ class JointPopulation(Population):
     def likelihood(self) -> Likelihood | None:
         if len(self.model.free) > MOST_PARAMETERS:
             return None
-        parts = [
-            each for part in self.parts if (each := part.problem.likelihood) and (each.has_profile or each.smooth_peak)
-        ]
+        found = filter(None, (part.problem.likelihood for part in self.parts))
+        parts = [each for each in found if each.has_profile or (each.smooth_peak and not each.spiked)]
         return JointLikelihood(parts) if len(parts) == len(self.parts) else None
 
 

@@ -10,7 +10,7 @@ from untwist.arrays import Array, Numbers, Parameters
 from untwist.covariates.stacked import Stacked
 from untwist.errors import DataError
 from untwist.families.affine import LOCATION, Affine
-from untwist.families.recorded import allow_for_rounding, plain
+from untwist.families.recorded import allow_for_rounding
 from untwist.mechanism import Mechanism, Range
 from untwist.mechanism.rows import SampleLikelihood
 from untwist.mechanism.target import Form, Target
@@ -18,7 +18,6 @@ from untwist.models.conditional import Conditional
 from untwist.models.least_squares import LeastSquares
 from untwist.population.problem import Problem
 from untwist.sample import CENSORED, FAILURE_CENSORED, Sample
-from untwist.sample.batch import Batch
 
 
 class LinkedLikelihood(SampleLikelihood):
@@ -92,9 +91,6 @@ class Linked(Conditional):
                 "Use fewer terms, or give the spread as known."
             )
         return sample
-
-    def takes_as_given(self, batch: Batch) -> Array:
-        return plain(batch, self.law.support, len(self.free)) & (batch.apparent_designs() != FAILURE_CENSORED)
 
     def allow_for_rounding(self, sample: Sample) -> Sample:
         def spread(_: Array) -> float:

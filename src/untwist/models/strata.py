@@ -44,7 +44,8 @@ class Strata:
         self.precision, self.levels = precision, [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
         columns = np.concatenate([codes + own.start for codes, own in zip(factors.values(), self.levels, strict=True)])
         self.incidence = sparse.csr_array((precision[rows], (rows, columns)))
-        self.axes, self.triangle = np.linalg.qr(fixed * precision[:, None])
+        self.axes, triangle = np.linalg.qr(fixed * precision[:, None])
+        self.to_coefficients = np.linalg.inv(triangle)  # from coordinates along the axes
         self.along = (self.incidence.T @ self.axes).T
         gram = (self.incidence.T @ self.incidence).toarray()
         left = gram - self.along.T @ self.along
@@ -91,17 +92,16 @@ class Strata:
         return variances
 
     def estimator(self, fixed: Array, contrasts: Array, variances: Array) -> tuple[Array, Array, Array]:
-        """Generalised least squares at these variances.
+        """Generalised least squares at these variances, along the axes, where no offset in a covariate costs digits.
 
         It gives the coefficients, their covariance for one unit of each variance, and how they use the contrasts.
         """
         spread = np.repeat(variances[:-1], [own.stop - own.start for own in self.levels])
         covariance = (self.across * spread) @ self.across.T + variances[-1] * np.eye(len(contrasts))
         regression = np.linalg.solve(covariance, self.across @ (self.along * spread).T).T
-        inverse = np.linalg.inv(self.triangle)
-        errors = [inverse @ (self.along[:, own] - regression @ self.across[:, own]) for own in self.levels]
-        errors.append(inverse @ np.hstack([np.eye(len(fixed)), regression]))
-        return inverse @ (fixed - regression @ contrasts), np.array([e @ e.T for e in errors]), inverse @ regression
+        errors = [self.along[:, own] - regression @ self.across[:, own] for own in self.levels]
+        errors.append(np.hstack([np.eye(len(fixed)), regression]))
+        return fixed - regression @ contrasts, np.array([e @ e.T for e in errors]), regression
 
 
 def _root(squares: Array, slopes: Array, rest: Array, chi: Array) -> Array:

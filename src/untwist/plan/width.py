@@ -127,6 +127,8 @@ def precision(
         Query(quantity, check_share(level)),
         Settings.checked(_DRAWS, rng, None),
     )
+    if not built.free:
+        raise DataError(f"A plan simulates a model with parameters, and {built.name} has none. Choose a family.")
     source = Source(built, built.columns({**built.checked(truth, "truth", complete=True), **built.known}))
     analyst = Fit(built, Stated(_FIRST).recorded(source, np.random.default_rng(0), 1).sample(0), settings)
     question = Question(query.interval, level, "both", None if query.content else query.quantity)
@@ -141,7 +143,7 @@ def precision(
             settings.rng(Stream.AUDIT), min(count, max(_MOST_VALUES // n, 15)), settings
         )
         low, _, high, _ = Respondents(cohort).answers([question])[0].numbers[:, 0].T
-        widths = np.log(high / low) if ratio else high - low
+        widths = np.abs(np.log(high / low)) if ratio else high - low
         return Trial(n, float(np.median(np.nan_to_num(widths, nan=np.inf, posinf=np.inf))), float(np.isnan(low).mean()))
 
     goal = float(np.log(wanted)) if ratio else wanted

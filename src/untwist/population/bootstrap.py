@@ -13,7 +13,7 @@ from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
 from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions
-from untwist.population.marginal import APPROXIMATE, EXACT, Marginal
+from untwist.population.marginal import APPROXIMATE, EXACT, Marginal, check_explained
 from untwist.population.problem import Problem
 
 _LEAST_SOLVED, _FEWEST_SOLVED = 0.1, 3  # a share that keeps the usual limits off the end, and a number of draws
@@ -128,8 +128,4 @@ class Bootstrap(Population):
         for name in lone if len(lone) == 1 else ():
             unsolved = self.draws[name][self.solutions.status == NO_SOLUTION]
             explained = 1 - max((unsolved == end).sum() for end in self.model.parameters[name]) / self.settings.n_draws
-            if explained <= tail + 1 / self.settings.n_draws:
-                raise DataError(
-                    f"No {name} in its range explains these data at this level: at best {explained:.2%} of samples "
-                    "are as extreme. Check the data, the model and the range."
-                )
+            check_explained(name, explained, tail + 1 / self.settings.n_draws)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,6 +33,14 @@ class Law:
         if inverse is None:
             return Law(lambda x: _invert(ppf, x), ppf)
         return Law(lambda x: self.cdf(inverse(x)) if rising else 1 - self.cdf(inverse(x)), ppf)
+
+
+def outermost(laws: Sequence[Law], side: int) -> Law:
+    """The law whose quantiles are the least of theirs, for the side −1, or else the greatest."""
+    ends, shares = (np.fmin, np.fmax)[::-side]
+    return Law(
+        lambda x: shares.reduce([law.cdf(x) for law in laws]), lambda p: ends.reduce([law.ppf(p) for law in laws])
+    )
 
 
 def point(value: float) -> Law:

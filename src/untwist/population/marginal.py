@@ -153,6 +153,15 @@ def check_resolution(tail: float, draws: float) -> None:
         )
 
 
+def check_explained(name: str, best: float, tail: float) -> None:
+    """Refuse a level at which every value of a parameter is rejected."""
+    if best <= tail:
+        raise DataError(
+            f"No {name} in its range explains these data at this level: at best {best:.2%} of samples are as extreme. "
+            "Check the data, the model and the range."
+        )
+
+
 def percentiles(
     low: Array,
     high: Array,

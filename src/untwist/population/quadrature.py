@@ -17,7 +17,7 @@ from untwist.numerics.outline import directions
 from untwist.numerics.polynomials import crossings
 from untwist.numerics.roots import least_whole, rising_root
 from untwist.population.base import Population
-from untwist.population.laws import REACH, Law, Map, at_scores, from_scores, score_of
+from untwist.population.laws import REACH, Law, Map, at_scores, from_scores, outermost, score_of
 from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
@@ -85,7 +85,7 @@ class Quadrature(Population):
 
     def exact(self, target: Target) -> Marginal | None:
         law = self.laws(target)
-        return self._predictive() if law is None and target.form is Form.NEXT else law
+        return self._predictive(target.points[:, 1:]) if law is None and target.form is Form.NEXT else law
 
     def chance(self, function: Callable[[Parameters], Array]) -> Callable[[float], float]:
         """In polar coordinates of the two normal scores, where each ray's share beyond a radius r is exp(−r²/2)."""
@@ -129,25 +129,18 @@ class Quadrature(Population):
     def _first_at(self) -> Map:
         return at_scores(self.first.low)
 
-    def _predictive(self) -> Marginal:
+    def _predictive(self, covariates: Array) -> Marginal:
         """The population's average of the distribution function."""
-        laws = [self._mixture(self.first.low)]
+        laws = [self._mixture(self.first.low, covariates)]
         if self.first.high is self.first.low:
             return Marginal.of(laws[0], self.guarantee, self.route)
-        laws.append(self._mixture(self.first.high))
-        low = Law(
-            lambda x: np.maximum(*(law.cdf(x) for law in laws)), lambda p: np.minimum(*(law.ppf(p) for law in laws))
-        )
-        high = Law(
-            lambda x: np.minimum(*(law.cdf(x) for law in laws)), lambda p: np.maximum(*(law.ppf(p) for law in laws))
-        )
-        return Marginal(
-            low, high, self.guarantee, self.route, centre=lambda: float(self.model.law.quantile(0.5, self.centre)[0, 0])
-        )
+        laws.append(self._mixture(self.first.high, covariates))
+        middle = float(self.model.law.quantile(0.5, self.model.condition(self.centre, covariates))[0, 0])
+        return Marginal(outermost(laws, -1), outermost(laws, 1), self.guarantee, self.route, centre=lambda: middle)
 
-    def _mixture(self, first: Law) -> Law:
+    def _mixture(self, first: Law, covariates: Array) -> Law:
         theta, weights = self._grid(first)
-        support = self.model.law.support
+        theta, support = self.model.condition(theta, covariates), self.model.law.support
 
         def cdf(x: Array) -> Array:
             return in_blocks(lambda part: weights.ravel() @ np.exp(self.model.law.logcdf(part, theta)), x, weights.size)
@@ -160,7 +153,7 @@ class Quadrature(Population):
 
         def ppf(p: Array) -> Array:
             shares = np.ravel(p)
-            guess = self.model.law.quantile(shares, self.centre)[0]
+            guess = self.model.law.quantile(shares, self.model.condition(self.centre, covariates))[0]
             return least_whole(lambda x: cdf(x) >= shares, guess, support.low).reshape(np.shape(p))
 
         return Law(lambda x: cdf(np.floor(np.ravel(x))).reshape(np.shape(x)), ppf)

@@ -5,17 +5,16 @@ Each limit is the outermost value that its test keeps, so it takes in every root
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from untwist.arrays import Array, Parameters
-from untwist.errors import DataError
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
 from untwist.population.laws import tabulated
-from untwist.population.marginal import APPROXIMATE, Marginal
+from untwist.population.marginal import APPROXIMATE, Marginal, check_explained
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
 from untwist.population.solver import Equations
@@ -46,15 +45,9 @@ class Scan(Population):
             return None
         (scores, points), span = self._outermost(), target.range
         law, best = tabulated(scores, points, span), float(ndtr(-np.abs(scores).min()))
-
-        def vouch(tail: float) -> None:
-            if best <= tail:
-                raise DataError(
-                    f"No {target.name} in its range explains these data at this level: at best {best:.2%} of samples "
-                    "are as extreme. Check the data, the model and the range."
-                )
-
-        return Marginal(law, law, APPROXIMATE, self.route, len(self.noise), vouch=vouch)
+        return Marginal(
+            law, law, APPROXIMATE, self.route, len(self.noise), vouch=partial(check_explained, target.name, best)
+        )
 
     def draw(self) -> Parameters:
         """Each stretch gets draws as the chance of a lesser statistic changes across it, and each end gets the rest."""

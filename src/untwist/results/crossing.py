@@ -26,6 +26,7 @@ from untwist.results.quantity import Quantity
 from untwist.results.queries import quantity_named
 from untwist.sample import Sample
 from untwist.sample.points import as_points
+from untwist.sample.rounding import Rounding
 
 Rows = Callable[[Array], Array]  # of covariates, at values of the unknown on its unconstrained scale
 
@@ -108,6 +109,9 @@ def _with_readings(fit: Fit, model: Conditional, readings: Any, place: Mapping[s
     assert old.covariates is not None
     try:
         new = readings if isinstance(readings, Sample) else Sample(readings)
+        if new.rounding != "nearest" and not new.resolution:
+            raise DataError(f"they were rounded {new.rounding}. Give their resolution.")
+        new = new.rounded(Rounding(new.resolution, new.rounding)) if new.resolution else new
         covariates = np.vstack([np.insert(old.covariates, column, 0, axis=1), np.tile(row, (len(new.low), 1))])
         both = fit.of(
             model, old.joined(new, model.law.support.low).revised(covariates=covariates), fit.settings, "auto"

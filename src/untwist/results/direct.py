@@ -55,12 +55,15 @@ class Direct(Quantity):
     def evaluate(self, thetas: Mapping[bytes, Parameters], index: Array) -> Array:
         return self.target.function(thetas[self.fits[0].token], self.target.points[index])
 
+    def at_draws(self) -> Array:
+        return self.fits[0].population.values(self.target)
+
     def raw(self, fits: tuple[Fit, ...]) -> Array:
         if (cells := self.fits[0].settings.n_draws * len(self.target.points)) > MAX_CELLS:
             raise DataError(
                 f"Draws of this curve are {cells:,} numbers, and the limit is {MAX_CELLS:,}. Use fewer points."
             )
-        values = self.fits[0].population.values(self.target)[: min(fit.settings.n_draws for fit in fits)]
+        values = self.at_draws()[: min(fit.settings.n_draws for fit in fits)]
         place = [fit.token for fit in fits].index(self.fits[0].token)
         return values[fits[0].settings.order(place, len(values))]
 

@@ -276,13 +276,12 @@ class Distribution:
         0.1
         """
         ends, name = _specification(low, high)
+        ends[0] = np.ceil(ends[0]) - 1 if self.law.discrete else ends[0]  # the highest value that is too low
         if low is None or high is None:
-            return (self.sf(ends[1]) if low is None else self.cdf(ends[0] - self.law.discrete)).named(f"outside:{name}")
+            return (self.sf(ends[1]) if low is None else self.cdf(ends[0])).named(f"outside:{name}")
 
         def share(_: Array, theta: Parameters) -> Array:
-            return np.exp(
-                np.logaddexp(self.law.logcdf(ends[0] - self.law.discrete, theta), self.law.logsf(ends[1], theta))
-            )
+            return np.exp(np.logaddexp(self.law.logcdf(ends[0], theta), self.law.logsf(ends[1], theta)))
 
         return self._quantity(f"outside:{name}", Form.FUNCTION, 0, share, UNIT, labelled=False)
 

@@ -11,7 +11,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from untwist.arrays import Array, Parameters, quiet
 from untwist.errors import DataError
@@ -22,6 +22,7 @@ from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Form, Target
 from untwist.models.joint import JointLikelihood, JointPopulation
 from untwist.numerics.interval_arithmetic import image
+from untwist.population.laws import REACH, outermost, tabulated
 from untwist.population.marginal import APPROXIMATE, Marginal, weakest
 from untwist.results import operations
 from untwist.results.direct import Direct
@@ -34,6 +35,7 @@ from untwist.sample.points import as_points, check_size
 if TYPE_CHECKING:
     from untwist.results.fit import Fit
 
+_SCORES = np.linspace(-REACH, 0, 131)  # close enough to be joined by straight lines
 _LONGEST_NAME = 80  # characters: beyond a line, nobody reads a formula
 
 
@@ -149,7 +151,8 @@ class Expression(Quantity):
         if (base := self.base) is not None:
             laws = (base.marginals[self.points(base, index)] for index in indices)
             return [law.through(partial(self._of_base, index), self.monotone) for index, law in enumerate(laws)]
-        if self._of_brackets and all(compared := [self._compared(index) for index in indices]):
+        two_brackets = self.is_function and len(self.fits) == 2 and len(self._brackets) == 2
+        if two_brackets and all(compared := [self._compared(index) for index in indices]):
             return compared  # type: ignore[return-value]
         if len(self.fits) == 1:
             return self._within_one_fit.marginals
@@ -158,7 +161,7 @@ class Expression(Quantity):
         def settled(index: int, law: Marginal | None) -> Marginal:
             if law is not None and law.draws < np.inf and np.isinf(target.part(index)(self._joint.draws)).any():
                 law = None  # a bias means nothing where draws are infinite, as a Pareto's mean may be
-            return law or melded(self, index)
+            return melded(self, index) if law is None else self._round_brackets(law, target.part(index))
 
         return list(map(settled, indices, calibrated(self._joint, target) if self.is_function else repeat(None)))
 
@@ -172,7 +175,7 @@ class Expression(Quantity):
         if len(self.fits) == 1:
             return self._within_one_fit.together(likelihoods, scores)
         target = self._target(self._joint.model.split)
-        if self._of_brackets or not self.is_function or not reaches_root(self._joint, target):
+        if self._brackets or not self.is_function or not reaches_root(self._joint, target):
             return None
         return values_at(JointLikelihood([likelihoods[fit.token] for fit in self.fits]), target, scores)
 
@@ -180,15 +183,25 @@ class Expression(Quantity):
         assert self.base is not None
         return self.run(index, {self.base.key: values})
 
-    @property
-    def _of_brackets(self) -> bool:
-        """Whether it is a function of two fits, each of one parameter that is known by a bracket."""
-        two = len(self.fits) == 2 and self.is_function and all(len(fit.model.free) == 1 for fit in self.fits)
-        return two and all(law.low is not law.high for law in self._parameters)
-
     @cached_property
-    def _parameters(self) -> list[Marginal]:
-        return [fit[fit.model.free[0]].marginals[0] for fit in self.fits]
+    def _brackets(self) -> dict[int, Marginal]:
+        """By their places, the laws of those fits that have one parameter, and only a bracket on it."""
+        lone = {i: fit[fit.model.free[0]].marginals[0] for i, fit in enumerate(self.fits) if len(fit.model.free) == 1}
+        return {place: law for place, law in lone.items() if law.low is not law.high}
+
+    def _round_brackets(self, law: Marginal, target: Target) -> Marginal:
+        """Counts move in steps, which r* smooths over. So limits are no closer than any one bracket would put them."""
+        if not self._brackets:
+            return law
+        joint, shares, ends = self._joint, ndtr(_SCORES), []
+        for place, own in self._brackets.items():
+            name = joint.model.prefixes[place] + self.fits[place].model.free[0]
+            moved = np.r_[own.low.ppf(shares), own.high.ppf(1 - shares)]
+            ends += np.split(target(joint.model.columns({**joint.centre, name: moved}))[:, 0], 2)
+        least, most = (self.range.to_unconstrained(each.reduce(ends)) for each in (np.fmin, np.fmax))
+        low = outermost([law.low, tabulated(np.r_[_SCORES, REACH], np.r_[least, np.inf], self.range)], -1)
+        high = outermost([law.high, tabulated(-np.r_[REACH, _SCORES[::-1]], np.r_[-np.inf, most[::-1]], self.range)], 1)
+        return replace(law, low=low, high=high, centre=law.median)
 
     def _compared(self, index: int) -> Marginal | None:
         def function(*values: Array) -> Array:
@@ -196,7 +209,7 @@ class Expression(Quantity):
             thetas = {fit.token: fit.model.columns({fit.model.free[0]: each}) for fit, each in pairs}
             return self.evaluate(thetas, np.array([index])).reshape(values[0].shape)
 
-        return melded_brackets(function, self._parameters[0], self._parameters[1], self.range)
+        return melded_brackets(function, self._brackets[0], self._brackets[1], self.range)
 
     def envelope(self, level: float) -> Band:
         """Where each curve lies in its own band, the result lies in theirs combined. One fit has one region."""

@@ -52,7 +52,9 @@ class Forecast(Direct):
         name = (
             "failures" if shape else f"failures within {end:g}" if not start else f"failures from {start:g} to {end:g}"
         )
-        target = Target(name, Form.NEXT, lambda theta, _: self.counts(theta), POSITIVE, periods)
+        target = Target(
+            name, Form.NEXT, lambda theta, _: Forecast(fit, periods, shape).counts(theta), POSITIVE, periods
+        )
         super().__init__(fit, target, shape, periods[:, 1].reshape(shape) if shape else None)
 
     def counts(self, theta: Parameters) -> Array:
@@ -97,9 +99,8 @@ class Forecast(Direct):
     def point(self, index: int) -> Forecast:
         return Forecast(self.fits[0], self.target.points[[index]], ())
 
-    def raw(self, fits: tuple[Fit, ...]) -> Array:
-        values = self.counts(self.fits[0].population.draws)[: min(fit.settings.n_draws for fit in fits)]
-        return values[fits[0].settings.order([fit.token for fit in fits].index(self.fits[0].token), len(values))]
+    def at_draws(self) -> Array:
+        return self.counts(self.fits[0].population.draws)
 
     @cached_property
     def _survivors(self) -> tuple[Array, Array, Array | None]:

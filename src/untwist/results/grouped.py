@@ -189,6 +189,8 @@ class GroupDistribution:
     cdf = _in_each_group(Distribution.cdf)
     sf = _in_each_group(Distribution.sf)
     hazard = _in_each_group(Distribution.hazard)
+    outside = _in_each_group(Distribution.outside)
+    ppk = _in_each_group(Distribution.ppk)
     predict = _in_each_group(Distribution.predict)
 
     @wraps(Distribution.tolerance)

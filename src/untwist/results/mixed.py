@@ -71,7 +71,7 @@ class MixedFit(Regression):
         >>> import untwist as ut
         >>> fit = ut.infer([61, 63, 58, 57, 66, 64], "normal", batch=list("aabbcc"))
         >>> [round(end, 2) for end in fit.share("batch").interval()]
-        [0.09, 1.0]
+        [0.08, 1.0]
         """
         if not components or RESIDUAL not in self.model.components:
             raise DataError("share needs the name of a component, and a residual variance that all rows have.")
@@ -142,7 +142,7 @@ class MixedFit(Regression):
         >>> import untwist as ut
         >>> fit = ut.infer([61, 63, 58, 57, 66, 64], "normal", batch=list("aabbcc"))
         >>> round(fit.tolerance(0.9, 0.95, "lower", method="cmh17").low, 1)
-        37.9
+        38.7
         """
         if method == "auto":
             return super().tolerance(content, level, side)

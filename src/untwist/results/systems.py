@@ -48,7 +48,12 @@ def series(*parts: Quantity | ArrayLike) -> Quantity:
     >>> round(system.interval(0.9, side="lower").low, 3)
     0.955
     """
-    return _system(len(parts), parts, "series")
+    parts = tuple(inner for part in parts for inner in getattr(part, "in_series", [part]))
+    system, estimated = _system(len(parts), parts, "series"), [part for part in parts if isinstance(part, Quantity)]
+    if known := [np.asarray(part) for part in parts if not isinstance(part, Quantity)]:  # they only scale the rest
+        system = (series(*estimated) * math.prod(known)).named("series")
+    vars(system)["in_series"] = parts
+    return system
 
 
 def parallel(*parts: Quantity | ArrayLike) -> Quantity:
@@ -173,7 +178,7 @@ def exceeds(strength: Fit | Distribution, stress: Fit | Distribution) -> Quantit
     >>> import untwist as ut
     >>> strength, stress = ut.infer([61, 66, 58, 64, 70], "normal"), ut.infer([42, 51, 47, 55, 45], "normal")
     >>> round(ut.exceeds(strength, stress).estimate, 2)
-    0.98
+    0.99
     """
     sides = [each.dist if isinstance(each, Fit) else each for each in (strength, stress)]
     for side in sides:

@@ -36,7 +36,7 @@ def figures(*values: float) -> list[str]:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.6g}%"
+    return f"{100 * share:.12g}%"
 
 
 @dataclass(frozen=True, repr=False)
