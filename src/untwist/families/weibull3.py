@@ -92,9 +92,14 @@ class _Minima(Extreme):
         return Chart(theta, start, usual.basis * [np.sqrt(sample.n), 1, 1], log_jacobian)
 
 
-def _from_minima(theta: Parameters) -> Parameters:
-    shape = 1 / np.maximum(theta["shape"], 1 / _ENDLESS)
-    return {"shape": shape, "scale": theta["scale"] * shape, "threshold": theta["loc"] - theta["scale"] * shape}
+def _from_minima(theta: Parameters, sample: Sample) -> Parameters:
+    """Beyond the limit, the law that has the same hazard and survival amid the failures stands in."""
+    minima, beyond = _Minima(), theta["shape"] < 1 / _ENDLESS
+    middle = affine_chart.rough(minima, sample)[0]
+    w = np.log(-minima.logsf(middle, theta))
+    scale = np.where(beyond, theta["scale"] * np.exp(theta["shape"] * w), theta["scale"])
+    loc, shape = np.where(beyond, middle - scale * w, theta["loc"]), 1 / np.maximum(theta["shape"], 1 / _ENDLESS)
+    return {"shape": shape, "scale": scale * shape, "threshold": loc - scale * shape}
 
 
 class Weibull3(Affine):
@@ -131,7 +136,7 @@ class Weibull3(Affine):
         if self.known:
             return super().likelihood(sample)
         minima = _Minima().likelihood(sample)
-        chart = replace(minima.chart, theta=lambda points: _from_minima(minima.chart.theta(points)))
+        chart = replace(minima.chart, theta=lambda points: _from_minima(minima.chart.theta(points), sample))
         if (peak := minima.smooth_peak) is not None:  # a search could stray beyond the limit, where all is level
             chart = replace(chart, start=peak.points[0], basis=peak.bases[0])
         likelihood = SampleLikelihood(self, sample, chart, regular=False)
@@ -152,15 +157,16 @@ class _ThroughMinima(Population):
 
     def draw(self) -> Parameters:
         theta, self.relative_ess = self.minima.draws, self.minima.relative_ess
-        return _from_minima(theta)
+        return _from_minima(theta, self.problem.sample)
 
     @cached_property
     def centre(self) -> Parameters:
-        return _from_minima(self.minima.centre)
+        return _from_minima(self.minima.centre, self.problem.sample)
 
     def exact(self, target: Target) -> Marginal | None:
         return self.percentiles(target) if target.form is Form.PARAMETER else None
 
     def values(self, target: Target) -> Array:
         values = super().values(target)
-        return np.where((self.draws["shape"] > _ENDLESS / 2) & (target.form is Form.PARAMETER), values * np.inf, values)
+        endless = (self.draws["shape"] > _ENDLESS / 2) & (target.form is Form.PARAMETER)
+        return np.where(endless, -np.inf if target.name == "threshold" else np.inf, values)
