@@ -421,7 +421,7 @@ def compare(wanted):
                 peer,
                 shown[1],
                 f"**{ratio:.{int(ratio < 100) + int(ratio < 1)}f}**" + " (missed)" * bool(ratio < least),
-                least,
+                f"{least:.3g}",
             ]
         )
         print(*rows[-1], sep=" | ", flush=True)
@@ -445,7 +445,7 @@ GROWTH = [
     ("Rows of a censored Weibull sample, with a band", 10_000, lambda n: censored(lives(n)()), np.inf),
     ("Rows of a Weibull regression", 10_000, lambda n: life(life_table(n)), np.inf),
     ("Draws of a user's mechanism (24 MB are the result)", 100_000, lambda n: own(skewed_sample(40)(), n), 224),
-    ("Batches of 100", 100, lambda n: one_way(in_batches(n, 100)), 500),
+    ("Values in each of 1,000 batches", 10, lambda n: one_way(in_batches(1000, n)), 500),
     ("Points of a band", 1000, band, np.inf),
     ("Groups of 20, stopped by the clock", 10_000, lambda n: grouped(lives(n, 20)()), 1000),
     ("Groups on the command line", 20, groups, np.inf),

@@ -40,7 +40,7 @@ def check_share(value: object, name: str = "level", most: float = MAX_LEVEL) -> 
         raise DataError(f"{name} is {value!r}, but it must be a number between 0 and 1, such as 0.95.")
     share = float(value)
     if not 0 < share < 1:
-        remedy = f"For {share:g}%, write {share / 100:g}." if 1 < share < 100 else "Write 95% as 0.95."
+        remedy = f"For {share:g}%, write {share / 100:g}." if 2 <= share < 100 else "Write 95% as 0.95."
         raise DataError(f"{name} is {share:g}, but it must be between 0 and 1. {remedy}")
     if share > most:
         raise DataError(f"{name} is {share!r}, beyond what can be computed reliably. Use at most {most!r}.")

@@ -77,11 +77,13 @@ def compared(
 def _reference(groups: Sequence[str], against: str | None) -> str:
     if len(groups) < 2:
         raise DataError(f"--contrast needs two groups or more, and there is only {groups[0]!r}. Check --by.")
-    if against is not None and against not in groups:
+    if against is None or against in groups:
+        return against or groups[0]
+    if len(alike := [group for group in groups if group.casefold() == against.casefold()]) != 1:
         raise DataError(
             f"--against is {against[:40]!r}, and that group is empty. Choose from: {', '.join(groups[:9])}."
         )
-    return groups[0] if against is None else against
+    return alike[0]
 
 
 def _independent(

@@ -119,7 +119,7 @@ def infer(
     plain = resolve(model) if reading.batch or reading.mode else None  # such a model has parameters of its own
     mechanism = next(iter(given.values()))[1] if given else plain or resolve(model, fixed)
     names = quantity or ([usual_quantity(mechanism)] if contrast else [])
-    request = Request(names, level, side, _bands(band or []), rate, region, out, capability(spec))
+    request = Request(names, level, side, _bands(band or []), rate, region, out, capability(spec, level, side))
     samples: Mapping[str, Sample | DataError] = {label: sample for label, (sample, _) in given.items()}
     if file is not None:
         pair = paired[0] if paired else None

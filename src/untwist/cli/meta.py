@@ -20,6 +20,8 @@ from untwist.results.interval import limits_table
 
 _ERROR = re.compile(r"sei?|s e|std ?err(or)?|standard (error|uncertainty)")
 _VARIANCE = re.compile(r"vi|var|variance")
+_RATIO = re.compile(r"or|rr|(odds|risk|hazard|rate) ratio|relative risk")
+_PERHAPS_RATIO = re.compile(r"hr|ratio")
 _LABEL = re.compile(r"study|trial|author|lab|laboratory|name|label|centre|center|site")
 
 
@@ -77,9 +79,18 @@ def meta(
     if not (se or variance):
         se, variance = _named(table, _ERROR), _named(table, _VARIANCE)
     if bool(se) == bool(variance):
-        raise DataError(f"Pass either --se or --variance, with one of {', '.join(map(repr, table.names))}.")
+        raise DataError(
+            f"Pass either --se or --variance, with one of {', '.join(map(repr, table.names))}. From 95% limits, a "
+            "standard error is (upper − lower) / 3.92, with the logarithms of the limits if the effect is a ratio."
+        )
     spread, label = str(se or variance), label or _named(table, _LABEL)
     sample = table.sample(column, predictors=[spread, *filter(None, [label])], ignore=ignore or ())
+    named = words(sample.name)
+    if (_RATIO.fullmatch(named) or (ratios and _PERHAPS_RATIO.fullmatch(named))) and sample.low.min() > 0:
+        raise DataError(
+            f"The effects in {sample.name!r} look like ratios, which are pooled as logarithms. Give a column of those, "
+            f"named as in 'log {sample.name}', with their standard errors, and pass --ratios."
+        )
     errors = table[spread]
     if variance and errors.dtype.kind == "f":
         errors = np.sign(errors) * np.sqrt(np.abs(errors))  # a negative one is refused with its row

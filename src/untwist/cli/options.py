@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from untwist.errors import DataError
+from untwist.results.queries import Query
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Specification = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -117,7 +118,9 @@ def assignments(texts: Sequence[str] | None, flag: str) -> dict[str, str]:
     for text in texts or ():
         name, sign, value = (part.strip() for part in text.partition("="))
         if not (name and sign and value) or name in pairs:
-            raise DataError(f"{flag} is {text!r}. Write it as NAME=VALUE, once for each name.")
+            raise DataError(
+                f"{flag} is {text!r}. Write it as NAME=VALUE, once for each name, and in quotes if it has a space."
+            )
         pairs[name] = value
     return pairs
 
@@ -131,9 +134,10 @@ def specification(text: str | None) -> tuple[float | None, float | None] | None:
     return low, high
 
 
-def capability(text: str | None) -> list[str]:
-    """The quantities that a specification adds."""
-    return [f"Ppk:{text}", f"outside:{text}"] if specification(text) else []
+def capability(text: str | None, level: float, side: str) -> list[Query]:
+    """What a specification adds. With one side, each has the limit that guards against a poor process."""
+    sides = {"Ppk": "lower", "outside": "upper"} if specification(text) else {}
+    return [Query(f"{name}:{text}", level, side if side == "both" else own) for name, own in sides.items()]
 
 
 def number(text: str, flag: str) -> float:

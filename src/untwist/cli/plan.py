@@ -89,7 +89,7 @@ def plan(
     else:
         raise DataError(
             "Give --reliability for a demonstration, or else --model, --truth, --quantity and --ratio for a precision "
-            "plan. They share only --duration and --level."
+            "plan. They share only --duration and --level: a demonstration's known shape is --shape."
         )
     summary = {"n": result.n, "duration": getattr(result, "duration", duration), "level": level}
     analysis = Analysis(None, result.table(), words=result.sentence, drawn=result, summary=summary)

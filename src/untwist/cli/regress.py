@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -29,10 +30,11 @@ from untwist.display.regression_plots import named, tested
 from untwist.errors import DataError
 from untwist.files import Reading, read_table
 from untwist.files.table import FileTable
+from untwist.mechanism import Model
 from untwist.models.conditional import Conditional
 from untwist.results.fit import Fit
 from untwist.results.interval import limits_table
-from untwist.results.mixed import MixedFit
+from untwist.results.mixed import SUMS, MixedFit
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.regression import Regression
@@ -113,12 +115,15 @@ def regress(
     output.check_targets(file, out.plot, out.report)
     if bool(solve) != bool(target or observed):
         raise DataError("--solve names the covariate, and needs --target or --observed. Give both, or neither.")
+    if part and not (random or reading.batch):
+        raise DataError(f"--part names one of the random factors. Give each of those, as in --random {part}.")
     sizes = {"trials": trials, "exposure": exposure, "weights": weights}
     factors = [name.strip() for text in random or () for name in re.split("[:/]", text)]
     others = {name.strip(): f"~{rest}" for name, _, rest in (text.partition("~") for text in varying or ())}
     options = {"family": family, **sizes, "varying": others, "random": random, "known": numbers(known, "--known")}
-    fit, table, sample = _fit(file, formula, reading, options, [*filter(None, sizes.values()), *factors])
-    conditions, model = _conditions(at or [], table), fit.model
+    fit, table, sample = _fit(file, formula, reading, options, [*filter(None, sizes.values())], factors)
+    model = fit.model
+    conditions, solve = _conditions(at or [], table, model), solve and _as_fitted(solve, model)
     rows: list[Query | Quantity] = [*Query.each(model, None, level, side)]
     records, first = [query.interval(fit).records()[0] for query in rows], len(rows)  # type: ignore[arg-type]
 
@@ -130,20 +135,27 @@ def regress(
             records.append(record)
 
     lives = getattr(model.law, "ratio", "") == "time ratio"
-    usual = ["median", "B10"] if lives else ["mean"] + ["next"] * (not model.law.discrete)
+    reached = list(conditions)
     for condition in conditions:
-        for name in [*(quantity or usual * bool(at and not solve)), *capability(spec)]:
-            add(Query(name, level, side, condition), named(condition))
+        predicts = not model.law.discrete and (not weights or weights in condition)
+        usual = ["median", "B10"] if lives else ["mean"] + ["next"] * predicts
+        for query in [
+            *(Query(name, level, side) for name in quantity or usual * bool(at and not solve)),
+            *capability(spec, level, side),
+        ]:
+            add(replace(query, at=condition), named(condition))
         wanted = [numbers([text], "--target") for text in target or ()] + [{"observed": observed}] * bool(observed)
         for response in wanted:
-            add(fit.solve(str(solve), **condition, **response), named(condition))
+            add(solved := fit.solve(str(solve), **condition, **response), named(condition))
+            reached.append({str(solve): solved.estimate})
     if lives and at and not (solve or quantity):
-        for stress in tested(fit):
-            if stress != conditions[0]:
-                add(fit.acceleration(conditions[0], stress), f"{named(stress)} over {named(conditions[0])}")
-    for each in _gauge(fit, part, specification(spec)):
+        for use, stress in product(conditions, tested(fit)):
+            if stress != use:
+                add(fit.acceleration(use, stress), f"{named(stress)} over {named(use)}")
+    for each in (gauge := _gauge(fit, part, specification(spec))):
         add(each)
-    limits = limits_table(fit.heading(), records, [*fit.notes, *_extrapolations(fit, conditions)])
+    notes = [*fit.notes, *_extrapolations(fit, reached), *[SUMS] * bool(gauge)]
+    limits = limits_table(fit.heading(), records, notes)
     tests = [fit.test(term).table() for term in test or ()]
     extras = {"tests": stacked(tests)} if tests else {}
     row = first if len(rows) > first else int(model.free[0] == "Intercept" and len(rows) > 1)
@@ -164,7 +176,12 @@ def regress(
 
 
 def _fit(
-    file: str, formula: str, reading: FileOptions, options: Mapping[str, Any], used: Sequence[str]
+    file: str,
+    formula: str,
+    reading: FileOptions,
+    options: Mapping[str, Any],
+    sizes: Sequence[str],
+    factors: Sequence[str],
 ) -> tuple[Regression, FileTable, Reading]:
     from untwist.covariates import parse  # not at the top, so that other commands start sooner
 
@@ -175,7 +192,8 @@ def _fit(
         raise DataError(f"The left of {formula!r} names the response, in place of --column. Leave out one of them.")
     roles["column"] = next((name for name in left if name not in parsed.variables), reading.column)
     right = [name for text in (formula, *options["varying"].values()) for name in parse(text).variables]
-    sample = table.sample(**roles, predictors=[*right, *used, *(name for name in left if name != roles["column"])])
+    used = [*right, *sizes, *factors, *(name for name in left if name != roles["column"])]
+    sample = table.sample(**roles, predictors=used, factors=factors)
     if parsed.response is None or parsed.response.is_column:
         return ut.regress(formula, table, y=sample, **options), table, sample
     if sample.design == "complete" and sample.n == len(sample.low) == len(table.rows):
@@ -187,8 +205,6 @@ def _fit(
 
 def _gauge(fit: Fit, part: str | None, spec: tuple[float | None, float | None] | None) -> list[Quantity]:
     if not isinstance(fit, MixedFit):
-        if part:
-            raise DataError("--part names one of the factors of --random. Give those too.")
         return []
     if (part := part or next((name for name in fit.model.factors if name.casefold() == "part"), None)) is None:
         return []
@@ -196,12 +212,19 @@ def _gauge(fit: Fit, part: str | None, spec: tuple[float | None, float | None] |
     return fit.gauge_quantities(part, None if low is None or high is None else high - low)
 
 
-def _conditions(texts: Sequence[str], table: FileTable) -> list[dict[str, Any]]:
+def _as_fitted(name: str, model: Model) -> str:
+    """A covariate as the formula spells it."""
+    name, fitted = name.strip("`"), model.encoder.values if isinstance(model, Conditional) else {}
+    return name if name in fitted else next((each for each in fitted if each.casefold() == name.casefold()), name)
+
+
+def _conditions(texts: Sequence[str], table: FileTable, model: Model) -> list[dict[str, Any]]:
     """Every combination of the values that were given."""
     values: dict[str, list[Any]] = {}
     for name, text in (item for each in texts for item in assignments([each], "--at").items()):
-        name = name.strip("`")
-        values.setdefault(name, []).append(number(text, "--at") if table[name].dtype.kind == "f" else text)
+        if (is_numeric := table[name := _as_fitted(name, model)].dtype.kind == "f") and "," in text:
+            raise DataError(f"--at {name} is {text[:40]!r}. Write a decimal point, and repeat --at for each value.")
+        values.setdefault(name, []).append(number(text, "--at") if is_numeric else text)
     if math.prod(map(len, values.values())) > _MOST_CONDITIONS:
         raise DataError(f"--at makes more than {_MOST_CONDITIONS} conditions, which is the limit. Give fewer values.")
     return [dict(zip(values, each, strict=True)) for each in product(*values.values())]
@@ -211,10 +234,10 @@ def _extrapolations(fit: Fit, conditions: Sequence[Mapping[str, Any]]) -> list[s
     fitted = fit.model.encoder.values if isinstance(fit.model, Conditional) else {}
     return list(
         dict.fromkeys(
-            f"At {name} = {value:g} this is an extrapolation: the data run from {x.min():g} to {x.max():g}. The limits "
-            "hold only if the model holds there too."
+            f"At {name} = {value:.5g} this is an extrapolation: the data run from {x.min():g} to {x.max():g}. The "
+            "limits hold only if the model holds there too."
             for condition in conditions
             for name, value in condition.items()
-            if (x := fitted.get(name)) is not None and not x.min() <= value <= x.max()
+            if (x := fitted.get(name)) is not None and math.isfinite(value) and not x.min() <= value <= x.max()
         )
     )

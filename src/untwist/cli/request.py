@@ -27,12 +27,12 @@ class Request:
     rate: float | None = None
     region: bool = False
     out: OutputOptions = OUTPUT
-    more: Sequence[str] = ()  # quantities that come after those, whichever they are
+    more: Sequence[Query] = ()  # that come after those, whichever they are
 
     def queries(self, model: Model) -> list[Query]:
         yearly, drawn = checked_rate(self.rate, "--rate"), self.out.plot or self.out.report
         queries = [replace(query, rate=yearly) for query in Query.each(model, self.names, self.level, self.side)]
-        queries += [Query(name, self.level, self.side) for name in self.more]
+        queries += self.more
         if self.rate and not (drawn or any(map(is_return_level, [*(query.text for query in queries), *self.bands]))):
             raise DataError(
                 f"--rate is {self.rate:g}, but only return levels use it. Add --quantity return:100, or drop it."

@@ -36,7 +36,7 @@ class Size:
     """The trials, the exposure or the weight of each row. A new point has 1, unless it is given by name."""
 
     def __init__(self, kind: str, column: Any, name: str | None, sample: Sample) -> None:
-        self.kind, self.names = kind, {kind, name or kind}
+        self.kind, self.name, self.names = kind, name or kind, {kind, name or kind}
         given = as_numbers(column, kind)
         given = np.full(len(sample.kept), given[0]) if np.isscalar(column) else given
         check_paired(sample, len(sample.kept), column, len(given), kind)
@@ -45,7 +45,7 @@ class Size:
         sizes = given[sample.kept]
         sample.refuse(
             ~self._valid(sizes),
-            lambda i: f"{name or kind} is {sizes[i]:g}, but must be {_REMEDIES[kind]}. Correct it, or remove the row.",
+            lambda i: f"{self.name} is {sizes[i]:g}, but must be {_REMEDIES[kind]}. Correct it, or remove the row.",
         )
         self.covariates = sizes[:, None]
 
@@ -92,8 +92,8 @@ class Stacked:
         sizes = named - self.values.keys()
         if given.keys() - sizes != self.values.keys():
             raise DataError(
-                f"at() needs a value for each of {', '.join(self.values) or 'nothing'}, but got "
-                f"{', '.join(given) or 'none'}."
+                f"at() and --at need a value for each of {', '.join(self.values) or 'nothing'}, and for nothing else, "
+                f"but got {', '.join(given) or 'none'}."
             )
         blocks = [part.encode({name: given[name] for name in part.values}) for part in self.parts]
         blocks += [self.size.at([given[name] for name in sizes or named])] if self.size else []

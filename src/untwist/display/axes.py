@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from untwist.results.table import percent, printable
 
 INK, ACCENT, WARM = "#22303c", "#2a6f97", "#c8553d"
 COLOURS = (ACCENT, WARM, "#3a8f5a", "#8a5fb0", "#c9931a", "#2aa5b0", "#b04a82", "#6b6b2a")
+_WIDEST = 40  # letters of a title, that fit over one of three plots
 
 
 def axes(ax: Any, **options: Any) -> Any:
@@ -27,7 +29,7 @@ def plain(text: object) -> str:
 
 
 def label(ax: Any, title: str, x: str, y: str) -> Any:
-    ax.set(title=plain(title), xlabel=plain(x), ylabel=plain(y))
+    ax.set(title=fill(plain(title), _WIDEST), xlabel=plain(x), ylabel=plain(y))
     ax.grid(alpha=0.25)
     for axis in (ax.xaxis, ax.yaxis):
         if axis.get_scale() == "log":

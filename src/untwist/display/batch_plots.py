@@ -46,4 +46,6 @@ def plot_forest(fit: MixedFit, *, level: float = 0.95, ax: Any = None) -> Any:
     ]
     summaries = [("mean", fit.dist.mean().interval(level)), ("a new study", fit.predict().interval(level))]
     whiskers(ax, rows + summaries, strong=2)
+    if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
+        ax.axvline(0, color=INK, lw=0.8, zorder=1)
     return label(ax, f"Forest plot, with {percent(level)} limits", sample.name or "effect", "")

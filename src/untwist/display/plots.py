@@ -89,6 +89,8 @@ def _quantity(quantity: Quantity, *, level: float = 0.95, side: str = "both", ax
     x = (np.geomspace if logged else np.linspace)(ends.min(), ends.max(), 200)
     least, most = quantity.cdf_bounds(x)
     ax.set_xscale("log" if logged else "linear")
+    if not logged:
+        ax.locator_params("x", nbins=5)  # long numbers would run together
     ax.fill_between(x, least, most, color=ACCENT, alpha=0.22, lw=0)
     ax.plot(x, least, x, most, color=ACCENT)
     words = f"{percent(level)} {'limits' if side == 'both' else f'{side} limit'} ({limits.guarantee})"

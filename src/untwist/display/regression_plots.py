@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -133,11 +134,11 @@ def _by_stress(fit: Fit, stresses: tuple[Conditions, Array], level: float, at: C
         ax.plot(line, paper(paper.shares), color=colour, lw=1, label=plain(named(condition)))
         ax.plot(x, paper(shares), "o", color=colour, ms=4)
         reached += [*x, *line]
-    for index, condition in enumerate(at):
+    for index, (condition, dashes) in enumerate(zip(at, cycle(("--", ":", "-.")))):
         limits = fit.at(**condition).quantile(paper.shares).interval(level)
         words = f"{percent(level)} pointwise limits" if not index else None
         ax.fill_betweenx(paper(paper.shares), limits.low, limits.high, color=INK, alpha=0.12, lw=0, label=words)
-        ax.plot(limits.estimate, paper(paper.shares), "--", color=INK, label=plain(named(condition)))
+        ax.plot(limits.estimate, paper(paper.shares), dashes, color=INK, label=plain(named(condition)))
         reached += [*limits.estimate]
     paper.rule(ax, np.array(reached))
     return label(ax, "Probability plot by stress", sample.name or "value", "percent below")

@@ -88,7 +88,10 @@ class Binomial(Discrete):
         fixed = super().given(known)
         if "trials" in self.parameters:
             if "trials" not in fixed.known:
-                raise DataError("binomial needs its number of trials, as in known={'trials': 20} (--known trials=20).")
+                raise DataError(
+                    "binomial needs its number of trials, as in known={'trials': 20} (--known trials=20). If they "
+                    "differ between rows, use regress with trials= (--trials)."
+                )
             fixed.support = Range(0.0, float(check_whole(fixed.known["trials"], "trials", 1, MAX_UNITS)))
         return fixed
 

@@ -78,6 +78,28 @@ class Column:
         return self.is_numeric and all(code.isdecimal() for code in self.codes if is_number(code))
 
     @cached_property
+    def twins(self) -> list[str]:
+        """Labels that differ from another only in letter case."""
+        spellings = Counter(cell.casefold() for cell in self.distinct)
+        return sorted(
+            (cell for cell in self.distinct if spellings[cell.casefold()] > 1 and not is_missing(cell)),
+            key=str.casefold,
+        )
+
+    @property
+    def spelling_notes(self) -> list[str]:
+        note = f"In {self}, took {listing(self.twins)} as different labels. If they are not, spell them alike."
+        return [note] if self.twins else []
+
+    def check_spelling(self) -> None:
+        """For labels that the results don't list, so that a split one would go unseen."""
+        if self.twins:
+            raise DataError(
+                f"In {self}, {listing(self.twins)} differ only in letter case. Spell them alike if they are the same, "
+                "and otherwise rename them."
+            )
+
+    @cached_property
     def is_row_number(self) -> bool:
         first = code_of(self.cells[0])
         return (

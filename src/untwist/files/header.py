@@ -9,6 +9,7 @@ import re
 
 from untwist.files.cells import TRUTHS, is_missing, is_number, is_spoilt_number
 from untwist.files.names import LABEL, is_familiar, is_unit, words
+from untwist.sample.outcomes import counted_word
 
 Row = list[str]
 
@@ -27,8 +28,7 @@ def locate(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
     """Among the first rows that aren't empty, the index of the header, if there is one, and of the first data."""
     with_numbers = [index for index, row in enumerate(rows) if _has_number(row)]
     if not with_numbers:
-        outcomes = any({a.casefold(), b.casefold()} <= TRUTHS.keys() for a, b in zip(rows[0], rows[-1], strict=False))
-        return (None, 0) if outcomes else (0, 1)
+        return _among_words(rows, numbers)
     if with_numbers[:2] == [0, 1] and _has_years_for_names(rows[0], rows[1]):
         return 0, 1
     first = _past_details(rows, numbers, with_numbers)
@@ -52,6 +52,22 @@ def locate(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
         return None, next(doubtful, first)
     header = max(ranks, key=ranks.__getitem__)  # of equals the first, which leaves the others in the table
     return header, next((index for index in range(header + 1, first) if not body.is_units(rows[index])), first)
+
+
+def _among_words(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
+    """With no numbers to go by, the header is the first row past any title, unless it is like those below."""
+
+    def is_title(index: int) -> bool:
+        set_off = numbers[index + 1] > numbers[index] + 1 and " " in rows[index][0]
+        return len(filled(rows[index])) == 1 and (set_off or len(filled(rows[-1])) > 1)
+
+    top = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)
+    columns = ([cell.casefold() for cell in column] for column in zip(*rows[top:], strict=False))
+    alike = (
+        cell and (cell in below or counted_word([cell, *below[-1:]]) or {cell, *below[-1:]} <= TRUTHS.keys())
+        for cell, *below in columns
+    )
+    return (None, top) if any(alike) else (top, top + 1)
 
 
 def later_header(rows: list[Row]) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -12,7 +12,7 @@ import numpy as np
 
 from untwist.arrays import Array
 from untwist.errors import MAX_ROWS, DataError
-from untwist.files.cells import TRUTHS, is_number, is_spoilt_number
+from untwist.files.cells import TRUTHS, is_missing, is_number, is_spoilt_number
 from untwist.files.column import Column
 from untwist.files.delimited import split
 from untwist.files.header import Row, filled, later_header, locate
@@ -81,7 +81,8 @@ def _trim(rows: list[Row], numbers: list[int], notes: list[str]) -> tuple[Row | 
     """Set the header aside, and drop what lies above and below the data."""
     at, first = locate(rows[:_ROWS_SEARCHED], numbers)
     cells = (cell for row in rows[first:] for cell in row)
-    if not any(is_number(cell) or is_spoilt_number(cell) or cell.casefold() in TRUTHS for cell in cells):
+    has_values = any(is_number(cell) or is_spoilt_number(cell) or cell.casefold() in TRUTHS for cell in cells)
+    if not (has_values or any(map(_may_be_outcomes, zip_longest(*rows[first:], fillvalue="")))):
         raise DataError(
             f"There are no rows of numbers under {listing(filled(rows[0]))}. "
             "Check the export, and save it as CSV in UTF-8 or as xlsx."
@@ -102,6 +103,12 @@ def _trim(rows: list[Row], numbers: list[int], notes: list[str]) -> tuple[Row | 
         empty = np.setdiff1d(np.arange(numbers[top], numbers[end - 1]), numbers[top:end], assume_unique=True).tolist()
         notes.append(f"Skipped {counted(len(empty), 'empty row')}: {listing(empty)}.")
     return None if at is None else rows[at], rows[first:end], numbers[first:end]
+
+
+def _may_be_outcomes(cells: Sequence[str]) -> bool:
+    """Two words, and perhaps a stray third that is to be refused by name, which come again and again."""
+    words = {cell.casefold() for cell in cells if not is_missing(cell)}
+    return 0 < len(words) <= 3 and len(words) < len(cells) and "".join(words).isprintable()
 
 
 def _reach(row: Row) -> int:

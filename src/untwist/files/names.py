@@ -35,6 +35,10 @@ GROUPING = _any_word(
     r"grade|unit|units"
 )
 BATCH = _whole(r"(?:batch|lot|heat|panel|operator|lab|laboratory) ?(?:id|no|nr|num|number|code|name)?")
+SIZES = {
+    "exposure": _whole(r"exposures?(?: \w+)?|(?:person|patient) (?:time|years|months|days)|pyears|\w+ at risk"),
+    "trials": _whole(r"(?:n |number of )?(?:trials|tested|inspected)|sample size"),
+}
 PERIOD = _whole(r"day|week|month|year|hour|period")
 YEAR = _any_word(r"year|yr|jahr")
 

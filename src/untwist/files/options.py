@@ -32,6 +32,7 @@ class RoleKeywords(TypedDict, total=False):
     batch: Name | None
     mode: Name | None
     pair: Name | None
+    factors: Names
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Options:
     batch: Name | None = None
     mode: Name | None = None
     pair: Name | None = None
+    factors: Names = ()  # random ones, whose labels are checked as a batch's are
 
     def __post_init__(self) -> None:
         if self.censored_side not in (None, "right", "left"):

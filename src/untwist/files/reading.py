@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from untwist.arrays import Array
+from untwist.errors import DataError
 from untwist.files import status as statuses
 from untwist.files import suspects
 from untwist.files.cells import Repeated, code_of, is_missing
 from untwist.files.column import Column, find, names_of
 from untwist.files.layout import Layout
 from untwist.files.numbers import observations, plain_numbers, refuse_problems
-from untwist.files.options import Options
+from untwist.files.options import Options, several
 from untwist.files.roles import assign
 from untwist.files.totals import check_last_value, refuse_subtotals
 from untwist.files.wording import counted, listing, quote
@@ -49,12 +50,14 @@ class Reader:
         self.labels = {
             role: find(layout.columns, name, f"--{role}") for role, name in named.items() if name is not None
         }
+        for column in (*self.labels.values(), *(find(layout.columns, name) for name in several(options.factors))):
+            column.check_spelling()
         roles = assign(layout.columns, options, [*predictors, *self.labels.values()], by)
         refuse_subtotals(roles.unused, layout.rows)
         self.layout, self.told, self.given = layout, options, roles.given
         self.export = roles.export
         self.problems: dict[int, str] = {}
-        self.remarks: list[str] = []
+        self.remarks = by.spelling_notes if by else []
         self.meanings: dict[str, str] = {}
         self.success = ""
         if "column" in self.given:
@@ -107,6 +110,11 @@ class Reader:
         if self.told.success is None and (value.is_meant_numeric or value.is_true_or_false or not value.glance):
             return value
         if (word := counted_word(value.glance, self.told.success)) is None:
+            if len(value.codes) <= 3 and not any(map(str.isdigit, "".join(value.glance))):
+                raise DataError(
+                    f"The values in {value} are words: {listing(value.glance)}. If they are outcomes, there must "
+                    "be two, and --success says which counts as 1."
+                )
             return value
         self.success = word
         self.remarks.append(f"In {value}, took {quote(word)} as 1, and the other outcome as 0.")
@@ -126,7 +134,8 @@ class Reader:
         running = [
             cell
             for cell, code in codes.items()
-            if code == "none" or (len(code) > 2 and statuses.meaning_of(code) == statuses.RIGHT)
+            if code in ("none", "no failure", "did not fail", "censored")
+            or (len(code) > 2 and statuses.meaning_of(code) == statuses.RIGHT)
         ]
         rows = np.isin(modes.cells, running) & (self.low == self.high)
         if "status" in self.given:

@@ -85,13 +85,23 @@ def assign(columns: list[Column], options: Options, predictors: Sequence[Column]
         raise DataError(f"--failed and --censored-side need a status. Pass --status with one of {names_of(columns)}.")
     if "status" in given and options.status is None:
         _check_owner(given["status"], given["column"], [*free, *predictors], columns, options)
-    for column in (column for column in free if suspects.may_be_batch(column) and not export):
-        name = quote(column.name)
+    for column in () if export else free:
+        _check_unused(column, given.get("column"))
+    return Roles(given, free, ignored, export)
+
+
+def _check_unused(column: Column, value: Column | None) -> None:
+    name = quote(column.name)
+    if suspects.may_be_batch(column):
         raise DataError(
             f"It looks as if {column} puts the values in batches, and limits that overlook those are too narrow. Pass "
             f"--batch {name} to allow for them, or --ignore {name} if the values are independent."
         )
-    return Roles(given, free, ignored, export)
+    if size := suspects.size_of_counts(column, value):
+        raise DataError(
+            f"It looks as if {column} gives each count its {size}, and limits that overlook it are wrong. Use untwist "
+            f"regress with --{size} {name}, or pass --ignore {name} if the values don't depend on it."
+        )
 
 
 def _check_owner(status: Column, value: Column, others: list[Column], columns: list[Column], options: Options) -> None:

@@ -121,6 +121,13 @@ def may_be_entry(column: Column) -> bool:
     return column.is_named(names.PERHAPS_ENTRY) and column.is_numeric
 
 
+def size_of_counts(column: Column, value: Column | None) -> str | None:
+    """Whether it may be the exposure or the trials of the values, and differs between them."""
+    if value is None or not (value.is_whole and column.is_numeric and len(column.codes) > 1):
+        return None
+    return next((kind for kind, pattern in names.SIZES.items() if column.is_named(pattern)), None)
+
+
 def may_be_batch(column: Column) -> bool:
     """Whether its name says so, and it puts the rows into some groups but not each into its own."""
     return column.is_named(names.BATCH) and 1 < len(column.distinct) < len(column.cells) and bool(column.codes)

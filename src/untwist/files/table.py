@@ -82,6 +82,7 @@ class FileTable:
             self.rows,
             lambda i: f"in {column}, {quote(column.cells[i])} is a missing value. Fill it in or remove the row.",
         )
+        self.notes = tuple(dict.fromkeys([*self.notes, *column.spelling_notes]))
         return np.array(column.cells, dtype=str if max(map(len, column.distinct)) <= _WIDEST else object)
 
     def sample(self, column: Name | None = None, *, predictors: Names = (), **options: Unpack[RoleKeywords]) -> Reading:

@@ -124,7 +124,10 @@ def _check_modes(sample: Sample) -> None:
     blank = is_missing(modes) | np.array([isinstance(each, str) and not each.strip() for each in modes.tolist()])
     sample.refuse(
         blank & sample.observed,
-        lambda i: f"the failure at {sample.cell(i)} has no mode. Give it one, such as 'other', or mark it as running.",
+        lambda i: (
+            f"the failure at {sample.cell(i)} has no mode. Give it one, such as 'other'. If the unit is still "
+            "running, mark it as censored: in a file, 'suspended' as its mode will do."
+        ),
     )
 
 

@@ -50,7 +50,10 @@ class Conditional(Model):
     @property
     def notes(self) -> list[str]:
         named = getattr(self, "energies", []) if self.law.ratio == "time ratio" else []
-        return [f"The coefficient of {name} is the activation energy, in eV." for name in named]
+        notes = [f"The coefficient of {name} is the activation energy, in eV." for name in named]
+        if (size := self.encoder.size) and self.formulas:
+            notes.append(f"A new response has {size.name} = 1, unless that is given with its covariates.")
+        return notes
 
     @property
     def remedy(self) -> str:

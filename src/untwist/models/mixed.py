@@ -46,6 +46,11 @@ class Mixed(Conditional):
         super().__init__(family.located(LOCATION), dict.fromkeys(names, REAL), spreads, encoder)
         self.name = f"{family.name} with random {', '.join(factors)}"
 
+    @property
+    def notes(self) -> list[str]:
+        levels = ", ".join(f"{name} has {codes.max() + 1:,} levels" for name, codes in self.factors.items())
+        return [f"In the data, {levels}."] * (RESIDUAL in self.components) + super().notes
+
     def name_components(self) -> dict[str, str]:
         """The parameter that is each component's standard deviation."""
         return {name: f"sigma_{name}" for name in (*self.factors, RESIDUAL)}

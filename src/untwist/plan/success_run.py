@@ -144,9 +144,13 @@ def demonstration(
     if n is not None and duration is not None:
         raise DataError(f"n is {n} and duration is {duration:g}, but each settles the other. Give one of them.")
     if (n is not None or duration not in (None, at)) and not (at and shape):
-        raise DataError("To trade units against duration, give at (the age of the claim) and the Weibull shape.")
+        raise DataError(
+            "To trade units against duration, give at (the age of the claim) and the Weibull shape. Or leave out n "
+            "and duration, to find how many units a test needs that runs to that age."
+        )
     if n is not None and at and shape:
-        n = check_whole(n, "n", failures + 1, MAX_UNITS)
+        if (n := check_whole(n, "n", 1, MAX_UNITS)) <= failures:
+            raise DataError(f"n is {n} and {failures} may fail, so any product would pass. Allow fewer failures.")
         duration = at * float(np.power(_log_survival(n, failures, 1 - level) / np.log(reliability), 1 / shape))
         return Demonstration(n, check_number(duration, "duration", 0), failures, reliability, at, level, shape)
     plan = Demonstration(0, duration or at, failures, reliability, at, level, shape)

@@ -50,7 +50,9 @@ _LARGEST_LOG = 60.0  # of an unknown, beyond which a root counts as infinite
 def solve(fit: Fit, name: str, given: Mapping[str, Any]) -> Quantity:
     model = fit.model
     if not isinstance(model, Conditional) or (fitted := model.encoder.values.get(name)) is None:
-        raise DataError(f"{str(name)[:40]!r} is not a numeric covariate of {model.formula}. Name one that is.")
+        known = model.encoder.values if isinstance(model, Conditional) else {}
+        choices = ", ".join(each for each in known if known[each] is not None) or "none"
+        raise DataError(f"{str(name)[:40]!r} is not a numeric covariate. Those of this fit are: {choices}.")
     covariates = {*model.encoder.values, *(model.encoder.size.names if model.encoder.size else ())}
     others, asked = {key: given[key] for key in given.keys() & covariates - {name}}, given.keys() - covariates
     if len(asked) != 1 or name in given or any(map(np.ndim, others.values())):
@@ -59,6 +61,11 @@ def solve(fit: Fit, name: str, given: Mapping[str, Any]) -> Quantity:
     if key == "observed":
         if any(name in part.values for part in model.encoder.parts[1:]):
             raise DataError(f"The spread varies with {name}, so that of the readings is unknown. Use weights instead.")
+        if (size := model.encoder.size) and not size.names & others.keys():
+            raise DataError(
+                f"The data have their own {size.kind}, so the readings need theirs. Give it, as in {size.name}=2 "
+                f"(--at {size.name}=2)."
+            )
         fit, row = _with_readings(fit, model, given[key], middle)
     response = quantity_named(
         fit, ("mean" if model.law.discrete else "median") if key == "observed" else key, fit.at(**middle)

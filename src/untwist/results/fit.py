@@ -63,6 +63,8 @@ class Fit(Tabular):
             raise DataError(
                 f"A mean and an SD are enough for the normal model alone. For {model.name}, give the values."
             )
+        if sample.success and not model.law.discrete:
+            raise DataError(f"The values are outcomes such as {sample.success!r}, not measurements. Use bernoulli.")
         fit = cls(model, model.admit(sample), settings, method)
         _ = fit.population
         return fit

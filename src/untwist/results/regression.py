@@ -41,7 +41,8 @@ class Regression(Fit):
         **given
             Each other covariate, and one thing more. That is a quantity and its wanted value, as in ``mean=0.5``,
             ``median=`` or ``B10=``, where an array makes a curve. Or it is ``observed=``, with one or more new readings
-            of the same unknown, whose own noise is then allowed for.
+            of the same unknown, whose own noise is then allowed for. If the data had weights, trials or an exposure,
+            so must the readings.
 
         Returns
         -------

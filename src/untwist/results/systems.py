@@ -104,6 +104,8 @@ def k_out_of_n(k: int, *parts: Quantity | ArrayLike) -> Quantity:
 
 @quiet
 def _system(needed: int, parts: tuple[Quantity | ArrayLike, ...], name: str) -> Quantity:
+    if any(isinstance(part, list | tuple) and any(isinstance(x, Quantity) for x in part) for part in parts):
+        raise DataError("The parts are in a list. Pass each as an argument, as in series(*parts).")
     if not any(isinstance(part, Quantity) for part in parts):
         raise DataError("A system needs reliabilities that were estimated, such as fit.dist.sf(1000) or ut.proportion.")
     for part in parts:
