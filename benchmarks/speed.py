@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,7 @@ import surpyval
 from lifelines import WeibullAFTFitter
 from pages import markdown, replace_section
 from scipy import optimize, stats
+from scipy.stats._distr_params import distcont
 
 import untwist as ut
 from untwist.cli import main as command_line
@@ -439,6 +441,20 @@ def band(points):
     return ut.infer(lives(20)(), "weibull").dist.hazard(np.linspace(5, 60, points)).band()
 
 
+# Their densities are series, integrals or numerical derivatives.
+NO_CLOSED_FORM = (
+    "ksone",
+    "kstwo",
+    "kstwobign",
+    "landau",
+    "levy_stable",
+    "ncf",
+    "nct",
+    "ncx2",
+    "studentized_range",
+    "tukeylambda",
+)
+
 # What grows, its usual size, the job, and the most memory that it may take at ten times that size.
 GROWTH = [
     ("Rows of a Weibull sample", 100_000, lambda n: weibull(lives(n)()), 300),
@@ -469,6 +485,29 @@ def growth():
     return markdown(["What grows", "Size", "Seconds", "Peak MB"], rows), missed
 
 
+def scipy_distributions():
+    """Each that has a density of its own, with SciPy's example of its shapes."""
+    times, refused = {}, []
+    for name, shapes in dict(distcont[::-1]).items():
+        model = getattr(stats, name)
+        if name not in NO_CLOSED_FORM:
+            try:
+                times[name] = seconds(partial(limits_of_scipy, model), model(*shapes).rvs(15, random_state=1))
+            except ut.DataError:
+                refused.append(name)
+    slow = sorted((name for name in times if times[name] > 2), key=times.get, reverse=True)
+    rows = [[name, f"{times[name]:.1f}" + " (missed)" * (times[name] > 3)] for name in slow]
+    rows.append([f"the median of all {len(times)}", f"{np.median(list(times.values())):.2f}"])
+    print(rows, refused)
+    text = f"{markdown(['Distribution', 'Seconds'], rows)}\n\nRefused, with a reason: {', '.join(sorted(refused))}."
+    return text, sum(each > 3 for each in times.values())
+
+
+def limits_of_scipy(model, x):
+    fit = ut.infer(x, model, known={"loc": 0} if model.shapes else None)
+    return [fit[name].interval() for name in fit.model.free]
+
+
 def machine():
     info = Path("/proc/cpuinfo")
     names = (
@@ -494,10 +533,11 @@ def main():
     warnings.simplefilter("ignore")  # the peers warn of small samples
     table, missed = compare(wanted)
     if not wanted:
-        scaling, failed = growth()
         replace_section("speed.md", "peers", f"{machine()}\n\n{table}")
-        replace_section("speed.md", "growth", scaling)
-        missed += failed
+        for name, section in (("growth", growth), ("scipy", scipy_distributions)):
+            table, failed = section()
+            replace_section("speed.md", name, table)
+            missed += failed
     return bool(missed)
 
 

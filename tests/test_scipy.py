@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.stats._distr_params import distcont
 
 import untwist as ut
+from untwist.families import resolve
 
 EXAMPLES = {name: shapes for name, shapes in distcont if len(shapes) <= 1}
 
@@ -31,6 +32,22 @@ def test_each_answers_or_refuses_with_a_reason(name):
     fit = ut.infer(x, distribution, n_draws=99)
     low, high = np.nanquantile(fit.dist.median().draws, [0.05, 0.95], method="nearest")
     assert -np.inf < low < middle < high < np.inf
+
+
+@pytest.mark.parametrize("name", ["invgauss", "dgamma", "genextreme", "argus", "powerlaw"])
+def test_simulated_values_have_the_probabilities_of_their_noise(name):
+    distribution, rng = getattr(stats, name), np.random.default_rng(0)
+    shapes, noise = np.exp(rng.uniform(-2.5, 1.5, (20, 1))), stats.norm.cdf(rng.uniform(-4, 4, (20, 40)))
+    with np.errstate(all="ignore"):
+        x = resolve(distribution).explain(noise, {distribution.shapes: shapes, "loc": 0, "scale": 1})
+        exact = distribution.ppf(noise, shapes)
+    scores = stats.norm.ppf([distribution.cdf(each, shapes) for each in (x, exact)])
+    assert scores[0] == pytest.approx(scores[1], abs=2e-4)
+
+
+def test_scipy_is_not_asked_for_shapes_at_which_it_aborts():
+    with np.errstate(all="ignore"):
+        assert resolve(stats.nct).logpdf(1.0, {"df": np.array([1e-80]), "nc": 0.1, "loc": 0, "scale": 1}) < -10
 
 
 def test_a_location_and_a_scale_are_exact():

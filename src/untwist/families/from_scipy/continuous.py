@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from untwist.arrays import Array
+from untwist.arrays import Array, Parameters
 from untwist.errors import DataError
 from untwist.families.affine import Affine, Role
 from untwist.families.from_scipy.wrapped import Summarised, Wrapped
@@ -46,6 +46,10 @@ class ScipyContinuous(Affine):
         ):
             fixed.has_better_likelihood = False
         return fixed
+
+    def explain(self, noise: Array, theta: Parameters) -> Array:
+        location, scale = self.place(theta)
+        return location + scale * self.standard.explain(noise, theta)
 
     def possible(self, name: str, sample: Sample) -> Range:
         low, high = self.standard.support

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,14 @@ from scipy.special import logit
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError
 from untwist.families.from_scipy.shapes import shape_ranges
+from untwist.families.from_scipy.tabulated import Tabulated
 from untwist.families.standard import Standard
 from untwist.mechanism import POSITIVE, REAL, Range
 from untwist.numerics.roots import rising_root
 from untwist.numerics.special import l_moment
 
 _WINDOW = 16.0  # of a shape's free coordinate: a shape beyond it is reported as the end of its range
+_SAFE = 20.0  # of that coordinate: further out, SciPy's compiled code may abort the process, as for nct
 _FAR = {False: (1e60, 1e90), True: (1e6, 1e8)}  # where a density, or a mass, shows the power of its tail
 
 
@@ -26,6 +30,7 @@ class Wrapped(Standard):
 
     def __init__(self, distribution: Any, known: Mapping[str, float] | None = None) -> None:
         self.distribution, self.shapes = distribution, shape_ranges(distribution, known)
+        self.known = known or {}
         self.windows = dict.fromkeys(self.shapes, (-_WINDOW, _WINDOW))
 
     def call(self, method: str, theta: Parameters, *x: Numbers) -> Array:
@@ -38,26 +43,33 @@ class Wrapped(Standard):
             ) from error
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
-        if type(self.distribution)._ppf is not stats.rv_continuous._ppf:
-            return self.call("ppf", theta, p)
-        # SciPy would search for each quantile in turn, in Python.
-        p, *shapes = np.broadcast_arrays(p, *(theta[name] for name in self.shapes))
-        flat, odds = dict(zip(self.shapes, map(np.ravel, shapes), strict=True)), logit(p).ravel()
-
-        def excess(x: Array, which: Array) -> Array:
-            share = self.call("cdf", {name: flat[name][which] for name in flat}, self.support.from_unconstrained(x))
-            return logit(share.clip(0, 1)) - odds[which]
-
-        return self.support.from_unconstrained(rising_root(excess, np.zeros(p.size), tolerance=1e-9)).reshape(p.shape)
+        return self.call("ppf", theta, p)
 
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
         return self.call("logpmf" if hasattr(self.distribution, "logpmf") else "logpdf", theta, x)
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
-        return self.call("logcdf", theta, x)
+        return self.call("logcdf", theta, x) if self._has("_logcdf") else self._log_tails(x, theta)[0]
 
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
-        return self.call("logsf", theta, x)
+        return self.call("logsf", theta, x) if self._has("_logsf") else self._log_tails(x, theta)[1]
+
+    def log_odds(self, x: Numbers, theta: Parameters) -> Array:
+        own = self._has("_logcdf") or self._has("_logsf")
+        return super().log_odds(x, theta) if own else np.subtract(*self._log_tails(x, theta))
+
+    def _has(self, method: str) -> bool:
+        """Whether it has a formula of its own, in place of SciPy's general and slow rule."""
+        return getattr(type(self.distribution), method) is not getattr(stats.rv_continuous, method)
+
+    def _log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        """The upper one is computed apart only where subtraction would lose its digits."""
+        below = self.call("cdf", theta, x)
+        above, far = np.array(1 - below), below > 0.999
+        if far.any():
+            x, *shapes = (np.broadcast_to(each, far.shape)[far] for each in (x, *(theta[name] for name in self.shapes)))
+            above[far] = self.call("sf", dict(zip(self.shapes, shapes, strict=True)), x)
+        return np.where(far, np.log1p(-above), np.log(below)), np.where(far, np.log(above), np.log1p(-below))
 
     def mean(self, theta: Parameters) -> Array:
         return self._moment("mean", theta)
@@ -89,11 +101,12 @@ class Wrapped(Standard):
         }
 
     def _window(self, name: str, theta: Parameters) -> Array:
-        """A shape at the end of its range stands for the limit there. Any other is left as it is."""
+        """A shape at the end of its range stands for the limit there. Any other is left as it is, if it is safe."""
         span, value = self.shapes[name], theta[name]
         inner = span.from_unconstrained(np.array(self.windows[name]))
+        outer = span if span == REAL or name in self.known else span.from_unconstrained(np.array([-_SAFE, _SAFE]))
         return np.array(
-            [np.where(value <= span.low, inner[0], span.low), np.where(value >= span.high, inner[1], span.high)]
+            [np.where(value <= span.low, inner[0], outer[0]), np.where(value >= span.high, inner[1], outer[1])]
         )
 
 
@@ -101,7 +114,7 @@ class Summarised(Wrapped):
     """With statistics chosen from the look of the law: its ends, the weight of its tails, and its symmetry."""
 
     def __init__(self, distribution: Any, known: Mapping[str, float]) -> None:
-        super().__init__(distribution, known)
+        super().__init__(copy.copy(distribution), known)
         guess, self.free_shape = self.guess(1), bool(set(self.shapes) - set(known))
         tried = self._tried(known)
         low, high = (end[~np.isnan(end)] for end in self.call("support", tried).reshape(2, -1))
@@ -120,6 +133,29 @@ class Summarised(Wrapped):
         q = np.atleast_2d(self.quantile(np.array([0.001, 0.25, 0.5, 0.75, 0.999]), tried))
         self.heavy = bool(not self.shapes and q[0, 4] - q[0, 0] > 30 * (q[0, 3] - q[0, 1]))
         self.symmetric = bool(np.allclose(q[:, 3] - q[:, 2], q[:, 2] - q[:, 1]))
+
+    def quantile(self, p: Numbers, theta: Parameters) -> Array:
+        # Where SciPy has no formula, or that fails, it would seek each quantile in turn. Pickling undoes this line.
+        self.distribution._ppfvec = self._searched
+        return super().quantile(p, theta)
+
+    def _searched(self, p: Array, *shapes: Array) -> Array:
+        p, *columns = np.broadcast_arrays(p, *shapes)
+        flat, odds = dict(zip(self.shapes, map(np.ravel, columns), strict=True)), logit(p).ravel()
+
+        def excess(x: Array, which: Array) -> Array:
+            share = self.call("cdf", {name: flat[name][which] for name in flat}, self.support.from_unconstrained(x))
+            return logit(share.clip(0, 1)) - odds[which]
+
+        return self.support.from_unconstrained(rising_root(excess, np.zeros(p.size), tolerance=1e-9)).reshape(p.shape)
+
+    def explain(self, noise: Array, theta: Parameters) -> Array:
+        return self.quantile(noise, theta) if self._table is None else self._table(noise, theta)
+
+    @cached_property
+    def _table(self) -> Tabulated | None:
+        free = [name for name in self.shapes if name not in self.known]
+        return Tabulated(self, free[0], self.known) if len(free) == 1 else None
 
     def is_log_concave(self, known: Mapping[str, float]) -> bool:
         """Whether the density bends down all along, on the log scale if values are positive. It only picks a method."""

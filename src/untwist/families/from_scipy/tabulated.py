@@ -1,0 +1,72 @@
+"""Quantiles from a spline, for simulation. A bootstrap needs millions, and SciPy may take 30 µs for each."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from untwist.arrays import Array, Parameters
+from untwist.mechanism import REAL
+
+if TYPE_CHECKING:
+    from untwist.families.from_scipy.wrapped import Wrapped
+
+_STEP = 0.2  # between nodes, at which a cubic spline has about five digits
+_SCORES = np.arange(-28, 29) * _STEP  # normal ones: a simulated value seldom lies beyond them
+_LINEAR = 4.0  # beyond this a coordinate is taken on a log scale, so that heavy tails stay smooth
+_REACH = 6.0  # of a shape's log or logit: further ones are seldom needed, and some of SciPy's series crawl there
+_TOLERANCE = 1e-4  # of a normal score, which is a hundredth of a limit's Monte Carlo error
+
+
+class Tabulated:
+    """Over the noise and the one free shape. Where the spline fails a check, SciPy's own quantile serves."""
+
+    def __init__(self, law: Wrapped, name: str, known: Mapping[str, float]) -> None:
+        from scipy import ndimage  # not at the top, so that other models start sooner
+
+        self.law, self.name, self.known = law, name, known
+        reach = np.inf if law.shapes[name] == REAL else _REACH
+        first, last = _squeezed(np.clip(law.windows[name], -reach, reach))
+        self.places = np.arange(first, last, _STEP)
+        table = self._exact(self.places, _SCORES)
+        self.spline = ndimage.spline_filter(np.nan_to_num(table, posinf=0, neginf=0), mode="mirror")
+        middles = self._exact(self.places[:-1] + _STEP / 2, _SCORES[:-1] + _STEP / 2)
+        errors = np.abs(self._at(np.indices(middles.shape) + 0.5) - middles)
+        close = errors < _TOLERANCE * np.diff(table[:-1]) / _STEP
+        # One cell might pass by chance, so its neighbours must too. A border that fails takes all that lies beyond.
+        self.trusted = np.pad(ndimage.binary_erosion(close, np.ones((3, 3), bool)), 1)
+
+    def __call__(self, noise: Array, theta: Parameters) -> Array:
+        place = _squeezed(self.law.shapes[self.name].to_unconstrained(theta[self.name]))
+        offsets = np.broadcast_arrays(place - self.places[0], ndtri(noise) - _SCORES[0])
+        cells = np.nan_to_num(np.array(offsets) / _STEP, nan=-1)
+        cells = np.array([each.clip(-1, size - 2) for each, size in zip(cells, self.trusted.shape, strict=True)])
+        values = self.law.support.from_unconstrained(_stretched(self._at(cells)))
+        if (rest := ~self.trusted[*(cells + 1).astype(int)]).any():
+            noise, shape = (np.broadcast_to(each, rest.shape)[rest] for each in (noise, theta[self.name]))
+            values[rest] = self.law.quantile(noise, {**self.known, self.name: shape})
+        return values
+
+    def _exact(self, places: Array, scores: Array) -> Array:
+        shapes = self.law.shapes[self.name].from_unconstrained(_stretched(places[:, None]))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # about far corners, which the check then leaves out
+            values = self.law.quantile(ndtr(scores), {**self.known, self.name: shapes})
+        return _squeezed(self.law.support.to_unconstrained(values))
+
+    def _at(self, cells: Array) -> Array:
+        from scipy import ndimage
+
+        return ndimage.map_coordinates(self.spline, cells, mode="mirror", prefilter=False)
+
+
+def _squeezed(x: Array) -> Array:
+    return np.arcsinh(x / _LINEAR) * _LINEAR
+
+
+def _stretched(x: Array) -> Array:
+    return np.sinh(x / _LINEAR) * _LINEAR
