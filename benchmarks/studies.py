@@ -281,7 +281,7 @@ def unpromised():
         ("gev", ["shape", "return:100"], by_clock("gev", 0.85)),
         ("gev", ["shape", "return:100"], ("30% non-detects", 20, {"detection_limit": true_quantile("gev", 0.3)})),
     ):
-        yield simulated(model, words, n, names, audit=audit)
+        yield simulated(model, words, n, names, audit=audit, replications=2000)
     ages = np.linspace(0, 8, 15)
     late = ut.infer(ut.Sample(ages + np.resize([2, 9, 5, 1], 15), entry=ages), "weibull")
     run = partial(late.audit, ["shape", "B10"], truth=TRUTHS["weibull"])

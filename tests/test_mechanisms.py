@@ -139,7 +139,8 @@ def test_spare_statistics_cost_no_width():
     assert "Route: bootstrap, since its 4 statistics were combined into 2" in repr(fit)
 
 
-def test_a_draw_takes_few_evaluations():
+@pytest.mark.parametrize("span", [REAL, (-0.5, np.inf)])
+def test_a_draw_takes_few_evaluations_and_is_as_good_as_with_many(span, monkeypatch):
     rows = []
 
     def explain(z, a, b, k):
@@ -150,9 +151,12 @@ def test_a_draw_takes_few_evaluations():
         return x.mean(-1), np.abs(x - x.mean(-1, keepdims=True)).mean(-1), x.std(-1)
 
     x = explain(np.random.default_rng(0).normal(size=40), 3, 1, 0.2)
-    fit = ut.infer(x, ut.Mechanism({"a": REAL, "b": POSITIVE, "k": REAL}, "normal", explain, statistics))
-    assert np.isfinite(fit["k"].draws).all()
+    model = ut.Mechanism({"a": REAL, "b": POSITIVE, "k": span}, "normal", explain, statistics)
+    quick = ut.infer(x, model)["k"].draws
+    assert np.isfinite(quick).all()
     assert sum(rows) <= 5 * 9999
+    monkeypatch.setattr("untwist.population.survey._SLACK", 1e-4)
+    assert np.quantile(np.abs(quick - ut.infer(x, model)["k"].draws), 0.95) < 0.01 * quick.std()
 
 
 def test_the_fit_check_of_a_mechanism_holds_its_level_and_sees_a_wrong_law():

@@ -12,6 +12,9 @@ from untwist.numerics.matrices import dot, largest, outer, product, times
 Residuals = Callable[[Array, Array], Array]  # (points, which problems they belong to) -> a row of residuals each
 
 _BROYDEN_STEPS, _LONGEST_STEP = 12, 8.0  # a problem that needs more, or goes wrong, is left to a surer method
+_FASTEST, _LOOSEST = 0.2, 0.1  # the best rate of convergence that is believed, and the largest residual left to it
+_SCOUTS_A_TERM, _LEAST_FOLLOWERS = 8, 8  # problems solved for each term of a quadratic, and those that repay each
+_MOSTLY, _NUDGE = 0.5, 1e-3  # the share of them that must have a root, and the step for their slopes
 _FIRST_DAMPING, _LEAST_DAMPING = 0.04, 1e-3  # as shares of the least curvature, and of the first damping
 _MOST_DAMPING = 300.0  # a step with more is too short to matter
 _STALLED = 1e-3  # of the misfit, as a gain in one step
@@ -27,10 +30,12 @@ def broyden(residuals: Residuals, start: Array, inverse: Array, tolerance: float
     points, residual = np.asfortranarray(start), np.asfortranarray(residuals(start, which))
     inverse = np.asfortranarray(np.broadcast_to(inverse, (len(start), *inverse.shape[-2:])))
     least = misfit = dot(residual, residual)
+    rate = np.ones(len(start))
     for _ in range(_BROYDEN_STEPS):
         move = -times(inverse, residual)
-        # The last step costs no evaluation. It goes unchecked, so it must be short.
-        solved = (misfit < tolerance**2) & (largest(move) < 10 * tolerance)
+        # The last step costs no evaluation. It goes unchecked, so it must be short, for the rate of the one before.
+        allowed = np.minimum(tolerance / rate, max(tolerance, _LOOSEST))
+        solved = (misfit < allowed**2) & (largest(move) < 10 * allowed)
         roots[which[solved]], found[which[solved]] = (points + move)[solved], True
         going = np.flatnonzero(~solved & (misfit <= 4 * least) & np.isfinite(largest(move)))
         if not going.size:
@@ -42,7 +47,36 @@ def broyden(residuals: Residuals, start: Array, inverse: Array, tolerance: float
         predicted = times(inverse, new - residual)
         inverse += outer((move - predicted) / dot(move, predicted)[:, None], times(inverse.swapaxes(1, 2), move))
         residual, misfit = new, dot(new, new)
+        rate = np.sqrt(misfit / least).clip(_FASTEST, 1)
         least = np.fmin(least, misfit)
+    return roots, found
+
+
+def predicted_roots(residuals: Residuals, count: int, inverse: Array, tolerance: float) -> tuple[Array, Array]:
+    """Like problems, from the origin. A few go first, and show how a root depends on the residual there."""
+    size = len(inverse)
+    origin, scouts = np.zeros((count, size)), _SCOUTS_A_TERM * (size + 1) * (size + 2) // 2
+    if count < _LEAST_FOLLOWERS * scouts:
+        return broyden(residuals, origin, inverse, tolerance)
+    roots, found = origin.copy(), np.zeros(count, dtype=bool)
+
+    def solve(rows: Array, start: Array, inverses: Array) -> None:
+        roots[rows], found[rows] = broyden(lambda x, which: residuals(x, rows[which]), start, inverses, tolerance)
+
+    solve(np.arange(scouts), origin[:scouts], inverse)
+    if len(led := np.flatnonzero(found)) > _MOSTLY * scouts:
+        first = np.nan_to_num(residuals(origin, np.arange(count)))
+        first = np.c_[np.ones(count), first.clip(first[led].min(axis=0), first[led].max(axis=0))]
+        terms = np.prod(first[:, np.triu_indices(size + 1)], axis=1)
+        nudged = roots[led] + np.r_[np.zeros((1, size)), _NUDGE * np.eye(size)][:, None]
+        values = np.nan_to_num(residuals(nudged.reshape(-1, size), np.tile(led, size + 1))).reshape(nudged.shape)
+        inverses = np.linalg.pinv((values[1:] - values[0]).transpose(1, 2, 0) / _NUDGE)
+        fitted = (
+            terms[scouts:] @ np.linalg.lstsq(terms[led], np.c_[roots[led], inverses.reshape(len(led), -1)], None)[0]
+        )
+        solve(np.arange(scouts, count), fitted[:, :size], fitted[:, size:].reshape(-1, size, size))
+    if (rest := scouts + np.flatnonzero(~found[scouts:])).size:
+        solve(rest, origin[rest], inverse)
     return roots, found
 
 

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from untwist.arrays import Array
-from untwist.numerics.equations import Residuals, broyden, levenberg_marquardt
+from untwist.numerics.equations import Residuals, levenberg_marquardt, predicted_roots
 from untwist.numerics.matrices import dot, largest
 from untwist.numerics.roots import rising_root
 from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions
@@ -18,6 +18,7 @@ from untwist.population.solver import DIFFERENCE, Equations
 _STEP_SLACK = 0.1  # in spreads: where statistics move in steps, no closer fit need exist
 _MOST_VARIED = 4  # stepwise parameters whose two ends are combined in every way. The rest follow the first
 _OFTEN, _FEW_STEPS = 0.02, 15  # a share of draws at an end that calls for a second search, and its length
+_SCOUTS = 400  # draws that make it first. If none has a second root, few of the others would
 _RUNAWAY = 10.0  # standard errors from the location
 _CREPT = 3.0  # on such a scale: a search that has gone so far and found no root is making for the end
 _AT_THE_END = 20.0  # on a log or logit scale: so far out, a parameter acts as the end of its range would
@@ -52,7 +53,7 @@ class LeastDistance:
         """With the corners of a box round each solution: across a level step, or along the whole of a runaway."""
         residuals, shape = partial(equations.residuals, noise, wanted), (len(noise), len(self.stepwise))
         quick = _STEP_SLACK if self.stepwise.any() else self.tolerance
-        points, found = broyden(residuals, np.zeros(shape), np.linalg.pinv(equations.slopes), quick)
+        points, found = predicted_roots(residuals, len(noise), np.linalg.pinv(equations.slopes), quick)
         status, runaway = np.full(len(noise), SOLVED), np.zeros(shape, dtype=bool)
         if (rest := np.flatnonzero(~found)).size:
             points[rest], status[rest], runaway[rest] = self._closest(equations, noise[rest], wanted[rest])
@@ -74,15 +75,21 @@ class LeastDistance:
 
     def _further(self, equations: Equations, noise: Array, wanted: Array, points: Array) -> Array:
         """Other roots, or NaN. Near the end of a range a statistic often dips first, so they are sought from afar."""
-        at_end = np.isinf(points).mean(axis=0) > _OFTEN
+        at_end, further = np.isinf(points).mean(axis=0) > _OFTEN, np.full(points.shape, np.nan)
         if not at_end.any():
-            return np.full(points.shape, np.nan)
+            return further
         away = (
             -np.sign(np.sign(points).sum(axis=0, where=np.isinf(points))) * at_end * _CREPT / equations.location.steps
         )
-        residuals, start = partial(equations.residuals, noise, wanted), np.tile(away, (len(points), 1))
-        roots, misfit, _ = self.search(equations, residuals, start, _FEW_STEPS)
-        return np.where(((misfit < self.tolerance**2) & ~(largest(roots - points) < 0.5))[:, None], roots, np.nan)
+        for rows in (slice(_SCOUTS), slice(_SCOUTS, None)):
+            if len(start := np.tile(away, (len(points[rows]), 1))):
+                residuals = partial(equations.residuals, noise[rows], wanted[rows])
+                roots, misfit, _ = self.search(equations, residuals, start, _FEW_STEPS)
+                new = (misfit < self.tolerance**2) & ~(largest(roots - points[rows]) < 0.5)
+                further[rows][new] = roots[new]
+            if np.isnan(further).all():
+                break
+        return further
 
     def _closest(self, equations: Equations, noise: Array, wanted: Array) -> tuple[Array, Array, Array]:
         """Points, their status, and which of their parameters ran away with no root in sight."""
