@@ -255,8 +255,8 @@ def own():
     yield study(mechanisms.THROW, 10, ["angle"], 0.035, angle=20)
 
 
-def unpromised():
-    """Hard cases, measured to show how far the limits can be trusted there."""
+def hard_cases():
+    """They show how far the limits can be trusted there."""
     means = [f"m{i}" for i in range(10)]
     vector = ut.Mechanism(
         dict.fromkeys(means, (-np.inf, np.inf)),
@@ -497,5 +497,5 @@ SECTIONS = {
     "labels": labels,
     "own": own,
     "scipy": from_scipy,
-    "unpromised": unpromised,
+    "hard": lambda: (replace(study, target=(0, 0.04)) for study in hard_cases()),
 }

@@ -78,6 +78,10 @@ def built_in(family, quantity, x):
     return [*ut.infer(x, family).dist.quantile(quantity).interval()]
 
 
+def by_l_moments(x):
+    return [*ut.infer(x, "gev", method="bootstrap", n_draws=999).dist.return_level(100).interval()]
+
+
 def rayleigh(x):
     return np.sqrt(x @ x / stats.chi2.isf(TAILS, 2 * len(x)))
 
@@ -96,6 +100,9 @@ def contests():
         limits = partial(built_in, family, 0.1)
         yield Contest(twin, {twin.shapes: 1.5, "scale": 2}, 12, "B10", f"our {family}", limits, 1.02, {"loc": 0})
     yield Contest(stats.rayleigh, {"scale": 2}, 8, "scale", "χ²", rayleigh, 1.02, {"loc": 0})
+    for n, shape in ((20, -0.2), (30, 0.1), (20, 0.3)):
+        truth = {"loc": 0, "scale": 1, "shape": shape}
+        yield Contest("gev", truth, n, "return:100", "our bootstrap of L-moments", by_l_moments, 1.02)
 
 
 def widths(index, seed):

@@ -175,3 +175,16 @@ def test_two_dimensional_quadrature_matches_a_plain_grid(name, law, n):
         assert sum(np.interp(cut, v, row) for cut, row in zip(cuts, below, strict=True)) == pytest.approx(
             share, abs=2e-4
         )
+
+
+@pytest.mark.parametrize(
+    ("shape", "n", "route"), [(0.3, 30, "structural"), (0.3, 15, "bootstrap"), (-0.7, 30, "bootstrap")]
+)
+def test_a_heavy_tailed_gev_uses_its_likelihood_and_keeps_its_exact_shape(shape, n, route):
+    x = stats.genextreme.ppf((np.arange(n) + 0.5) / n, -shape)
+    fit, plain = (ut.infer(x, "gev", method=method, n_draws=999) for method in ("auto", "bootstrap"))
+    assert fit.method == route
+    assert fit["shape"].interval().guarantee == "exact"
+    assert [*fit["shape"].interval()] == [*plain["shape"].interval()]
+    (low, high), widest = fit.dist.return_level(100).interval(), plain.dist.return_level(100).interval().high
+    assert low < stats.genextreme.isf(0.01, -shape) < high <= widest

@@ -12,10 +12,18 @@ from untwist.families.gumbel import LargestExtreme
 from untwist.families.pareto import StandardExponential
 from untwist.families.standard import Standard
 from untwist.mechanism import POSITIVE, REAL, Range
+from untwist.mechanism.likelihood import LARGE_SAMPLE
+from untwist.mechanism.rows import SampleLikelihood
 from untwist.numerics.roots import rising_root
-from untwist.sample import Sample
+from untwist.population.base import Population
+from untwist.population.bootstrap import Bootstrap
+from untwist.population.problem import Problem
+from untwist.population.structural import Structural
+from untwist.sample import COMPLETE, Sample
 
 _WIDEST = 20.0  # a shape beyond this overflows, and is reported as infinite
+_ENOUGH = 20  # values: the fewest at which r* was measured
+_SHORTEST = -1 / 3  # a shape below which the score has no third moment, which r* needs
 _MOST_POWER = 3.0  # beyond this, rounding and ties would decide the statistics
 
 
@@ -134,6 +142,21 @@ class Gev(Extreme):
     parameters = {"loc": REAL, "scale": POSITIVE, "shape": REAL}
     standard = BoxCoxGumbel()
     location, scale = Role("loc"), Role("scale")
+
+    def structural(self, problem: Problem) -> Population | None:
+        """The shape keeps the exact limits of the bootstrap."""
+        if problem.likelihood is None or problem.likelihood.enough_for_an_edge > _ENOUGH:
+            return None
+        return Structural(problem, Bootstrap(problem).exact)
+
+    def likelihood(self, sample: Sample) -> SampleLikelihood:
+        """With a heavy tail, r* is narrower than the L-moments. With a short one it is not, and is slow."""
+        likelihood = super().likelihood(sample)
+        if not self.known and sample.design == COMPLETE and _ENOUGH <= sample.n < LARGE_SAMPLE:
+            peak = likelihood.smooth_peak
+            heavy = peak is not None and likelihood.chart.theta(peak.points)["shape"].item() > _SHORTEST
+            likelihood.enough_for_an_edge = _ENOUGH if heavy else LARGE_SAMPLE
+        return likelihood
 
 
 class Gpd(Extreme):

@@ -47,6 +47,7 @@ class Likelihood(Surface):
     chart: Chart
     regular: bool  # the support doesn't move with the parameters
     informative: int  # how many units were seen, or placed between two ends
+    enough_for_an_edge = LARGE_SAMPLE // 10  # such units, from which r* holds though the support moves
     lesser_peaks: tuple[Array, ...] = ()  # others that a search came upon, whose surroundings limits must take in
     crowded = False  # it has too few units for each parameter to trust r*, and can be simulated instead
     spiked = False  # it rises without bound at an edge, which the profile of a small sample may run into
@@ -126,7 +127,7 @@ class Likelihood(Surface):
     @property
     def smooth(self) -> bool:
         """Whether expansions round the maximum can be trusted: an edge that moves matters less with many data."""
-        return (self.regular or self.informative >= LARGE_SAMPLE / 10) and self.smooth_peak is not None
+        return (self.regular or self.informative >= self.enough_for_an_edge) and self.smooth_peak is not None
 
     @property
     def large(self) -> bool:

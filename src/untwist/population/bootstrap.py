@@ -31,6 +31,8 @@ class Bootstrap(Population):
         # The next observation is a pivot where every quantile is one.
         if self.equations.model.pivotal(Target("", Form.QUANTILE, lambda _, at: at)) and not self.model.law.discrete:
             self.guarantee = EXACT
+        if self.settings.executor is not None:
+            _ = self.solutions  # while the executor is sure to be open
 
     @property
     def likelihood(self) -> Likelihood | None:

@@ -38,8 +38,6 @@ def _bootstrap(problem: Problem, asked: bool) -> Population | None:
     if problem.mechanism is None or (not asked and _likelihood_is_better(problem)) or problem.equations is None:
         return None
     population, general = Bootstrap(problem, asked), problem.mechanism.solver(problem.data) is None
-    if problem.settings.executor is not None:
-        _ = population.solutions  # while the executor is sure to be open
     if asked:
         return population
     if (
