@@ -119,15 +119,24 @@ def _bias(target: Target, truth: float, trips: Parameters) -> tuple[float, float
 
 
 def _bias_near(population: Population, target: Target, usual: float, side: int) -> float:
-    """At the middle of the draws that put the target near its lower or upper limit."""
+    """At the middle of the draws that put the target near its lower or upper limit.
+
+    A likelihood passes a function on for its kink, which may lie to one side of those draws. So they are then
+    halved across their longest axis, and the worse half counts.
+    """
     order = np.argsort(values := target(population.draws)[:, 0])[: (~np.isnan(values)).sum()]
     middle = np.clip(usual + side * _NEAR_A_LIMIT, -2, 2)
     first, last = (len(order) * ndtr(middle + np.array([-0.5, 0.5]))).astype(int)
-    near = rows_of(population.draws, order[first : last + 1])
-    theta = {name: np.median(column, axis=0, keepdims=True) for name, column in near.items()}
-    trips = population.round_trips_from(theta)
-    shift = np.nan if trips is None else _bias(target, target(theta)[0, 0], trips)[0]
-    return shift if np.isfinite(shift) else usual
+    near = order[first : last + 1]
+    ranks = population.model.coordinates(population.draws).argsort(axis=0).argsort(axis=0)[near]
+    along = np.linalg.svd(ranks - ranks.mean(axis=0), full_matrices=False)[0][:, 0]
+    shifts = []
+    for half in np.array_split(near[np.argsort(along)], min(1 + (population.likelihood is not None), len(near))):
+        theta = {name: np.median(x, axis=0, keepdims=True) for name, x in rows_of(population.draws, half).items()}
+        trips = population.round_trips_from(theta)
+        shift = np.nan if trips is None else _bias(target, target(theta)[0, 0], trips)[0]
+        shifts.append(shift if np.isfinite(shift) else usual)
+    return max(shifts) if side > 0 else min(shifts)
 
 
 def _pointwise(rule: Callable[[Population, Target], Marginal | None]) -> Rule:
