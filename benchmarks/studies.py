@@ -303,7 +303,8 @@ def whole():
     yield simulated("weibull", "", 10, claims, **options)
     yield simulated("normal", "", 10, ["region", "band:quantile", "next", "tolerance:0.9"], **options)
     yield simulated("gamma", "", 10, ["band:sf", "next"], **options)
-    yield simulated("gev", "", 20, ["region", "band:quantile", "next", "tolerance:0.9"], **options)
+    for n in (20, 30):
+        yield simulated("gev", "", n, ["region", "band:quantile", "next", "tolerance:0.9"], **options)
     yield simulated("weibull", "stopped at failure 5", 20, claims, audit={"stop_at_failure": 5}, **options)
     for model, (words, n, audit) in (
         ("weibull", by_clock("weibull", 0.25)),

@@ -24,12 +24,13 @@ class Contest:
     limits: Callable  # the rival's, from a sample
     most: float  # ratio of the median widths
     known: dict | None = None
+    n_draws: int = 1999
 
     def widths(self, seed):
         built = resolve(self.model, self.known)
         x = built.simulate(np.random.default_rng(seed), built.columns(self.truth), (1, self.n))[0]
         try:
-            ours = ut.infer(x, built, n_draws=1999, rng=seed).table([self.quantity]).records[0]
+            ours = ut.infer(x, built, n_draws=self.n_draws, rng=seed).table([self.quantity]).records[0]
         except ut.DataError:
             return np.inf, np.ptp(self.limits(x))
         return ours["high"] - ours["low"], np.ptp(self.limits(x))
@@ -95,12 +96,13 @@ def contests():
     for phi in (0.5, 0.9):
         truth = {"mu": 0, "sigma": 1, "phi": phi}
         yield Contest(mechanisms.SERIES, truth, 30, "phi", "twisting the autocorrelation", lag_one, 1.25)
-    yield Contest(mechanisms.EPIDEMIC, {"r0": 3}, 25, "r0", "rejection sampling", rejection, 1.5)
+    # A scan simulates a fifth of the draws, and with so few as 399 its tests are conservative. This is the default.
+    yield Contest(mechanisms.EPIDEMIC, {"r0": 3}, 25, "r0", "rejection sampling", rejection, 1.5, n_draws=9999)
     for twin, family in ((stats.weibull_min, "weibull"), (stats.gamma, "gamma"), (stats.lognorm, "lognormal")):
         limits = partial(built_in, family, 0.1)
         yield Contest(twin, {twin.shapes: 1.5, "scale": 2}, 12, "B10", f"our {family}", limits, 1.02, {"loc": 0})
     yield Contest(stats.rayleigh, {"scale": 2}, 8, "scale", "χ²", rayleigh, 1.02, {"loc": 0})
-    for n, shape in ((20, -0.2), (30, 0.1), (20, 0.3)):
+    for n, shape in ((30, -0.2), (30, 0.1), (30, 0.3)):
         truth = {"loc": 0, "scale": 1, "shape": shape}
         yield Contest("gev", truth, n, "return:100", "our bootstrap of L-moments", by_l_moments, 1.02)
 

@@ -22,7 +22,7 @@ from untwist.population.structural import Structural
 from untwist.sample import COMPLETE, Sample
 
 _WIDEST = 20.0  # a shape beyond this overflows, and is reported as infinite
-_ENOUGH = 20  # values: the fewest at which r* was measured
+_ENOUGH = 30  # values. With 20, r* held its tails, but a 90% region missed 13% of the time
 _SHORTEST = -1 / 3  # a shape below which the score has no third moment, which r* needs
 _MOST_POWER = 3.0  # beyond this, rounding and ties would decide the statistics
 
