@@ -184,6 +184,7 @@ def test_any_text_is_a_quantity_or_refused():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_no_family_changes_its_inputs(name):
     values = drawn(name if name in PARAMETRIC else "weibull", 9)
+    values = np.roll(values, -values.argmin())  # a threshold refuses ties at the least value
     counts, points = np.arange(1.0, 10.0), values[:3].copy()
     for array in (values, counts, points):
         array.flags.writeable = False

@@ -189,7 +189,8 @@ def test_normal_region_is_exact():
 
 def test_a_region_of_two_among_three_parameters_holds_its_share_of_new_draws():
     x = np.random.default_rng(0).gumbel(size=30)
-    region, fresh = ut.infer(x, "gev").region("scale", "shape", level=0.9), ut.infer(x, "gev", rng=1)
+    fit, fresh = (ut.infer(x, "gev", method="bootstrap", rng=rng) for rng in (0, 1))  # whose draws are independent
+    region = fit.region("scale", "shape", level=0.9)
     assert region.contains(scale=fresh["scale"].draws, shape=fresh["shape"].draws).mean() == pytest.approx(
         0.9, abs=0.02
     )
