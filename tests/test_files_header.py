@@ -128,3 +128,11 @@ def test_a_bad_skip(skip):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_short_file_keeps_its_name(name, encoding):
     assert read_table(opened(f"{name}\n7\n91\n".encode(encoding))).names == (name,)
+
+
+def test_a_name_that_is_also_an_outcome_is_not_counted_as_one():
+    with pytest.raises(DataError, match="'Pass' in row 1 could be a name or an outcome"):
+        read(io.StringIO("Pass\npass\nfail\npass"))
+    assert read(io.StringIO("Pass\nPass\nFail\nPass")).n == 4
+    groups = read_groups(io.StringIO("Lot,Pass\nA,Pass\nA,Fail\nB,Pass"), by="Lot", column="Pass")
+    assert {name: each.n for name, each in groups.items()} == {"A": 2, "B": 1}

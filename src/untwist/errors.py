@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
 
@@ -64,6 +64,12 @@ def check_whole(value: object, name: str, least: int, most: int) -> int:
     if not least <= whole <= most:
         raise DataError(f"{name} is {whole:,}, but it must be from {least:,} to {most:,}.")
     return whole
+
+
+def spelled(name: str, names: Iterable[str]) -> str | None:
+    """The name as it stands among these, if it is there, or is the only one there in another letter case."""
+    alike = [each for each in names if each.casefold() == name.casefold()]
+    return name if name in alike else alike[0] if len(alike) == 1 else None
 
 
 def call_user(role: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:

@@ -15,7 +15,7 @@ from untwist.cli.options import OutputOptions
 from untwist.cli.request import Request
 from untwist.display.analysis import Analysis
 from untwist.display.plots import Overlay
-from untwist.errors import DataError
+from untwist.errors import DataError, spelled
 from untwist.families.affine import Affine
 from untwist.mechanism import UNIT, Model
 from untwist.results.fit import Fit
@@ -77,13 +77,13 @@ def compared(
 def _reference(groups: Sequence[str], against: str | None) -> str:
     if len(groups) < 2:
         raise DataError(f"--contrast needs two groups or more, and there is only {groups[0]!r}. Check --by.")
-    if against is None or against in groups:
-        return against or groups[0]
-    if len(alike := [group for group in groups if group.casefold() == against.casefold()]) != 1:
+    if against is None:
+        return groups[0]
+    if (reference := spelled(against, groups)) is None:
         raise DataError(
             f"--against is {against[:40]!r}, and that group is empty. Choose from: {', '.join(groups[:9])}."
         )
-    return alike[0]
+    return reference
 
 
 def _independent(

@@ -27,7 +27,7 @@ from untwist.cli.options import (
 )
 from untwist.display.analysis import Analysis, checked
 from untwist.display.regression_plots import named, tested
-from untwist.errors import DataError
+from untwist.errors import DataError, spelled
 from untwist.files import Reading, read_table
 from untwist.files.table import FileTable
 from untwist.mechanism import Model
@@ -215,7 +215,7 @@ def _gauge(fit: Fit, part: str | None, spec: tuple[float | None, float | None] |
 def _as_fitted(name: str, model: Model) -> str:
     """A covariate as the formula spells it."""
     name, fitted = name.strip("`"), model.encoder.values if isinstance(model, Conditional) else {}
-    return name if name in fitted else next((each for each in fitted if each.casefold() == name.casefold()), name)
+    return spelled(name, fitted) or name
 
 
 def _conditions(texts: Sequence[str], table: FileTable, model: Model) -> list[dict[str, Any]]:

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import re
 
+from untwist.errors import DataError
 from untwist.files.cells import TRUTHS, is_missing, is_number, is_spoilt_number
-from untwist.files.names import LABEL, is_familiar, is_unit, words
+from untwist.files.names import GROUPING, LABEL, is_familiar, is_unit, words
+from untwist.files.wording import quote
 from untwist.sample.outcomes import counted_word
 
 Row = list[str]
@@ -62,12 +64,23 @@ def _among_words(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
         return len(filled(rows[index])) == 1 and (set_off or len(filled(rows[-1])) > 1)
 
     top = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)
-    columns = ([cell.casefold() for cell in column] for column in zip(*rows[top:], strict=False))
-    alike = (
-        cell and (cell in below or counted_word([cell, *below[-1:]]) or {cell, *below[-1:]} <= TRUTHS.keys())
-        for cell, *below in columns
-    )
-    return (None, top) if any(alike) else (top, top + 1)
+    columns = list(zip(*rows[top:], strict=False))
+    alike = [column for column in columns if _is_outcome(*map(str.casefold, column))]
+    others = (words(column[0]) for column in columns if column not in alike)
+    if not alike or any(LABEL.fullmatch(name) or GROUPING.fullmatch(name) for name in others):
+        return top, top + 1
+    for cell, *below in alike:
+        cases = {(each.islower(), each.isupper()) for each in below if each}
+        if len(cases) == 1 and (cell.islower(), cell.isupper()) not in cases:
+            raise DataError(
+                f"{quote(cell)} in row {numbers[top]} could be a name or an outcome, since those below it are in "
+                "another letter case. Rename it if it names the column, or else write it as they are."
+            )
+    return None, top
+
+
+def _is_outcome(cell: str, *below: str) -> bool:
+    return bool(cell and (cell in below or counted_word([cell, *below[-1:]]) or {cell, *below[-1:]} <= TRUTHS.keys()))
 
 
 def later_header(rows: list[Row]) -> int | None:

@@ -130,13 +130,7 @@ class Reader:
 
     def _survive(self, modes: Column) -> None:
         """A word such as "suspended" is no way to fail. It marks a survivor, unless a status says otherwise."""
-        codes = {cell: code_of(cell) for cell in modes.distinct}
-        running = [
-            cell
-            for cell, code in codes.items()
-            if code in ("none", "no failure", "did not fail", "censored")
-            or (len(code) > 2 and statuses.meaning_of(code) == statuses.RIGHT)
-        ]
+        running = [cell for cell in modes.distinct if code_of(cell) == "none" or suspects.says_survivor(code_of(cell))]
         rows = np.isin(modes.cells, running) & (self.low == self.high)
         if "status" in self.given:
             for index in np.flatnonzero(rows).tolist():

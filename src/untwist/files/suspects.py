@@ -20,6 +20,11 @@ _NON_DETECT = re.compile(
 _MOSTLY = 0.7  # the share of F, S and C that makes a column more likely a status than a grade
 
 
+def says_survivor(code: str) -> bool:
+    """In a word: one or two letters could be anything."""
+    return bool(_SURVIVAL.fullmatch(code)) or (len(code) > 2 and meaning_of(code) == RIGHT)
+
+
 def is_label(column: Column) -> bool:
     """Whether it names or groups the rows."""
     if not column.is_whole:

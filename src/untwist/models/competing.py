@@ -11,7 +11,7 @@ import numpy as np
 
 from untwist.arrays import Array, Parameters
 from untwist.covariates.variable import tidy
-from untwist.errors import DataError
+from untwist.errors import DataError, spelled
 from untwist.families.family import Family
 from untwist.mechanism import Model
 from untwist.mechanism.lifetimes import First
@@ -73,9 +73,8 @@ class Competing(Joint):
 
     def place(self, mode: Any) -> int:
         names = list(map(str, self.modes))
-        for spell in (str, str.casefold):
-            if len(found := [i for i, name in enumerate(names) if spell(name) == spell(str(tidy(mode)))]) == 1:
-                return found[0]
+        if (name := spelled(str(tidy(mode)), names)) is not None:
+            return names.index(name)
         raise DataError(f"There is no failure mode {str(mode)[:40]!r}. The modes are: {', '.join(names)}.")
 
     def samples(self, sample: Sample) -> list[Sample]:
