@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from untwist.files import names
 from untwist.files.cells import code_of
 from untwist.files.column import Column
-from untwist.files.status import BINARY, LABORATORY, OBSERVED, is_sign, meaning_of
+from untwist.files.status import BINARY, LABORATORY, OBSERVED, RIGHT, is_sign, meaning_of
 
 _SURVIVAL = re.compile(
     r"censored|suspen(?:ded|sion)|still running|not failed|no failure|did not fail|run-?out|survived", re.IGNORECASE
