@@ -139,7 +139,7 @@ def test_spare_statistics_cost_no_width():
     assert "Route: bootstrap, since its 4 statistics were combined into 2" in repr(fit)
 
 
-@pytest.mark.parametrize("span", [REAL, (-0.5, np.inf)])
+@pytest.mark.parametrize("span", [REAL, (-0.5, np.inf), POSITIVE])
 def test_a_draw_takes_few_evaluations_and_is_as_good_as_with_many(span, monkeypatch):
     rows = []
 
@@ -157,6 +157,40 @@ def test_a_draw_takes_few_evaluations_and_is_as_good_as_with_many(span, monkeypa
     assert sum(rows) <= 5 * 9999
     monkeypatch.setattr("untwist.population.survey._SLACK", 1e-4)
     assert np.quantile(np.abs(quick - ut.infer(x, model)["k"].draws), 0.95) < 0.01 * quick.std()
+
+
+@pytest.mark.parametrize(("span", "sign"), [(POSITIVE, 1), ((-np.inf, 0), -1), ((0, 9), 1), ((-9, 0), -1)])
+def test_a_draw_whose_root_is_past_the_end_lies_on_it_and_the_others_are_unmoved(span, sign):
+    def explain(z, a, b, k):
+        return a + b * z * (1 + z**2) ** (sign * k)
+
+    def draws(span):
+        model = ut.Mechanism({"a": REAL, "b": POSITIVE, "k": span}, "normal", explain, statistics)
+        fit = ut.infer(x, model, n_draws=1999)
+        return sign * fit["k"].draws, fit["b"].draws
+
+    def statistics(x):
+        return x.mean(-1), np.abs(x - x.mean(-1, keepdims=True)).mean(-1), x.std(-1)
+
+    x = explain(np.random.default_rng(5).normal(size=40), 3, 1, 0.2 * sign)
+    (k, b), (free_k, free_b) = draws(span), draws(REAL)
+    past, within = free_k < -0.05, free_k > 0.01
+    assert past.mean() > 0.2
+    assert (k[past] == 0).all()
+    assert (b[past] < free_b[past]).all()
+    assert np.quantile(np.abs(np.c_[k - free_k, b - free_b][within]), 0.99) < 0.01
+
+
+def test_a_mechanism_need_not_work_at_the_end_of_a_range():
+    def explain(z, mu, sigma):
+        if (sigma < 1e-5).any():
+            raise ValueError("singular")
+        return mu + sigma * z
+
+    model = ut.Mechanism({"mu": REAL, "sigma": POSITIVE}, "normal", explain, lambda x: (x.mean(-1), x.std(-1)))
+    assert limits(ut.infer(GAUSSIAN, model)["mu"]) == pytest.approx(
+        limits(ut.infer(GAUSSIAN, "normal")["mu"]), rel=0.04
+    )
 
 
 def test_the_fit_check_of_a_mechanism_holds_its_level_and_sees_a_wrong_law():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import ndtri
 
 from untwist.arrays import Array
 from untwist.numerics.matrices import dot, largest, outer, product, times
@@ -65,9 +66,7 @@ def predicted_roots(residuals: Residuals, count: int, inverse: Array, tolerance:
 
     solve(np.arange(scouts), origin[:scouts], inverse)
     if len(led := np.flatnonzero(found)) > _MOSTLY * scouts:
-        first = np.nan_to_num(residuals(origin, np.arange(count)))
-        first = np.c_[np.ones(count), first.clip(first[led].min(axis=0), first[led].max(axis=0))]
-        terms = np.prod(first[:, np.triu_indices(size + 1)], axis=1)
+        terms = _predictors(np.nan_to_num(residuals(origin, np.arange(count))), led, roots[led])
         nudged = roots[led] + np.r_[np.zeros((1, size)), _NUDGE * np.eye(size)][:, None]
         values = np.nan_to_num(residuals(nudged.reshape(-1, size), np.tile(led, size + 1))).reshape(nudged.shape)
         inverses = np.linalg.pinv((values[1:] - values[0]).transpose(1, 2, 0) / _NUDGE)
@@ -78,6 +77,18 @@ def predicted_roots(residuals: Residuals, count: int, inverse: Array, tolerance:
     if (rest := scouts + np.flatnonzero(~found[scouts:])).size:
         solve(rest, origin[rest], inverse)
     return roots, found
+
+
+def _predictors(first: Array, led: Array, roots: Array) -> Array:
+    """A quadratic in the first residuals. If that misses by a unit, their tails are heavy, and their ranks serve."""
+
+    def quadratic(columns: Array) -> Array:
+        return np.prod(np.c_[np.ones(len(first)), columns][:, np.triu_indices(first.shape[1] + 1)], axis=1)
+
+    terms = quadratic(first.clip(first[led].min(axis=0), first[led].max(axis=0)))
+    if np.std(terms[led] @ np.linalg.lstsq(terms[led], roots, None)[0] - roots) < 1:
+        return terms
+    return quadratic(ndtri((first.argsort(axis=0).argsort(axis=0) + 0.5) / len(first)))
 
 
 def levenberg_marquardt(

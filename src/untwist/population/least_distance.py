@@ -13,7 +13,8 @@ from untwist.numerics.equations import Residuals, levenberg_marquardt, predicted
 from untwist.numerics.matrices import dot, largest
 from untwist.numerics.roots import rising_root
 from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions
-from untwist.population.solver import DIFFERENCE, Equations
+from untwist.population.normal_map import NormalMap
+from untwist.population.solver import AT_THE_END, DIFFERENCE, Equations
 
 _STEP_SLACK = 0.1  # in spreads: where statistics move in steps, no closer fit need exist
 _MOST_VARIED = 4  # stepwise parameters whose two ends are combined in every way. The rest follow the first
@@ -21,7 +22,6 @@ _OFTEN, _FEW_STEPS = 0.02, 15  # a share of draws at an end that calls for a sec
 _SCOUTS = 400  # draws that make it first. If none has a second root, few of the others would
 _RUNAWAY = 10.0  # standard errors from the location
 _CREPT = 3.0  # on such a scale: a search that has gone so far and found no root is making for the end
-_AT_THE_END = 20.0  # on a log or logit scale: so far out, a parameter acts as the end of its range would
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class LeastDistance:
     branches: list[Equations]
     stepwise: Array  # for each parameter, whether the statistics move with it in steps
     tolerance: float  # in spreads of a statistic
+    extended: NormalMap | None = None  # of a lone branch
 
     def __call__(self, noise: Array, wanted: Array) -> Solutions:
         solved = [self._solve(each, noise, wanted) for each in self.branches]
@@ -52,9 +53,11 @@ class LeastDistance:
     def _solve(self, equations: Equations, noise: Array, wanted: Array) -> Solutions:
         """With the corners of a box round each solution: across a level step, or along the whole of a runaway."""
         residuals, shape = partial(equations.residuals, noise, wanted), (len(noise), len(self.stepwise))
-        quick = _STEP_SLACK if self.stepwise.any() else self.tolerance
-        points, found = predicted_roots(residuals, len(noise), np.linalg.pinv(equations.slopes), quick)
-        status, runaway = np.full(len(noise), SOLVED), np.zeros(shape, dtype=bool)
+        quick, system = _STEP_SLACK if self.stepwise.any() else self.tolerance, self.extended or equations
+        inverse = np.linalg.pinv(system.slopes)
+        points, found = predicted_roots(partial(system.residuals, noise, wanted), len(noise), inverse, quick)
+        points = self.extended.points(points) if self.extended else points
+        status, runaway = np.where(np.isinf(points).any(axis=1), NO_SOLUTION, SOLVED), np.zeros(shape, dtype=bool)
         if (rest := np.flatnonzero(~found)).size:
             points[rest], status[rest], runaway[rest] = self._closest(equations, noise[rest], wanted[rest])
         low, high = np.where(runaway, -np.inf, points), np.where(runaway, np.inf, points)
@@ -76,7 +79,7 @@ class LeastDistance:
     def _further(self, equations: Equations, noise: Array, wanted: Array, points: Array) -> Array:
         """Other roots, or NaN. Near the end of a range a statistic often dips first, so they are sought from afar."""
         at_end, further = np.isinf(points).mean(axis=0) > _OFTEN, np.full(points.shape, np.nan)
-        if not at_end.any():
+        if not (at_end := at_end & (self.extended.sides == 0 if self.extended else True)).any():
             return further
         away = (
             -np.sign(np.sign(points).sum(axis=0, where=np.isinf(points))) * at_end * _CREPT / equations.location.steps
@@ -117,8 +120,8 @@ class LeastDistance:
 def _step_end(equations: Equations, residuals: Residuals, points: Array, column: int, side: int) -> Array:
     """Where the statistics that one parameter moves pass those wanted, as it goes down or up."""
     direction, here = equations.slopes[:, column] / np.linalg.norm(equations.slopes[:, column]), equations.location
-    reach = (2 * _AT_THE_END / here.steps[column]) if equations.bounded[column] else np.inf
-    within = np.nan_to_num(points).clip(-_AT_THE_END / here.steps, _AT_THE_END / here.steps)
+    reach = (2 * AT_THE_END / here.steps[column]) if equations.bounded[column] else np.inf
+    within = np.nan_to_num(points).clip(-AT_THE_END / here.steps, AT_THE_END / here.steps)
     within = np.where(np.isfinite(points), points, within)
 
     def excess(x: Array, which: Array) -> Array:
@@ -135,7 +138,7 @@ def _onto_ends(equations: Equations, residuals: Residuals, points: Array, misfit
     ends = points.copy()
     for column in np.flatnonzero(equations.bounded).tolist() if len(points) else ():
         trial, side = points.copy(), np.where(points[:, column] > 0, 1, -1)
-        trial[:, column] += side * _AT_THE_END / equations.location.steps[column]
+        trial[:, column] += side * AT_THE_END / equations.location.steps[column]
         residual = residuals(trial, which)
         far = np.abs(points[:, column]) * equations.location.steps[column] > _CREPT
         ends[:, column] = np.where(far | (dot(residual, residual) <= 1.001 * misfit), side * np.inf, points[:, column])

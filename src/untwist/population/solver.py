@@ -13,6 +13,7 @@ from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Sol
 from untwist.population.locate import Location
 
 DIFFERENCE = 1e-4  # for slopes: small beside a unit, and large beside rounding
+AT_THE_END = 20.0  # on a log or logit scale: so far out, a parameter acts as the end of its range would
 _LARGEST_LOG = 700.0  # its exponential is about to overflow
 
 

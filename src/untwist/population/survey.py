@@ -14,6 +14,7 @@ from untwist.numerics.matrices import largest
 from untwist.population.equations import MasterEquations
 from untwist.population.least_distance import LeastDistance
 from untwist.population.locate import Location, Pilot
+from untwist.population.normal_map import NormalMap
 from untwist.population.resemblance import distances
 from untwist.population.settings import Settings, Stream
 from untwist.population.solver import DIFFERENCE, Equations, Monotone
@@ -50,7 +51,10 @@ def general_equations(model: Mechanism, data: Array, location: Location, setting
             reason += (
                 f", and of {len(roots)} roots the limits take in {len(branches)}: all whose samples look like these"
             )
-    return MasterEquations(model, data, LeastDistance(branches, stepwise, min(tolerance, 0.03)), reason)
+    extended = (
+        NormalMap.of(branches[0], Pilot(model, data, noise)) if len(branches) == 1 and not stepwise.any() else None
+    )
+    return MasterEquations(model, data, LeastDistance(branches, stepwise, min(tolerance, 0.03), extended), reason)
 
 
 def check_few_roots(model: Mechanism, count: int) -> None:
