@@ -118,3 +118,17 @@ def test_a_threshold_lies_below_the_least_value():
     x = 10 + np.random.default_rng(3).weibull(1.2, 15)
     interval = ut.infer(x, stats.weibull_min, n_draws=999)["loc"].interval()
     assert 5 < interval.low < interval.estimate <= interval.high < x.min()
+
+
+def test_a_density_that_overflows_gives_no_limit_of_its_own():
+    """SciPy's jf_skew_t is NaN or 0 once a + b passes 1,024, where the profile has long been level."""
+    x = stats.jf_skew_t(8, 4).rvs(15, random_state=1)
+    fit = ut.infer(x, stats.jf_skew_t, known={"loc": 0})
+    low, high = fit["b"].interval()
+    assert 0.5 < low < 4
+    assert high == np.inf
+
+
+def test_an_end_that_scipy_does_not_declare_is_found():
+    assert not resolve(stats.pearson3).regular
+    assert resolve(stats.skewnorm).regular

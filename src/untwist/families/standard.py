@@ -42,11 +42,9 @@ class Standard(Variable):
 
     def form_slopes(self, x: Array, theta: Parameters, name: str, span: Range) -> Array:
         """How x moves, at a fixed probability, with the free coordinate of a parameter of form."""
-        up, down = (
-            {**theta, name: span.from_unconstrained(span.to_unconstrained(theta[name]) + step)}
-            for step in (1e-5, -1e-5)
-        )
-        return (self.log_odds(x, down) - self.log_odds(x, up)) / 2e-5 * self.odds_unit(x, theta)
+        below, above = self.log_tails(x, theta)
+        moved = self.log_odds(x, {**theta, name: span.from_unconstrained(span.to_unconstrained(theta[name]) + 1e-5)})
+        return (below - above - moved) / 1e-5 * np.exp(below + above - self.logpdf(x, theta))
 
     def offset(self, v: Numbers, theta: Parameters) -> Array:
         """The location in units of the scale, from a coordinate in which it is near independent of the form."""

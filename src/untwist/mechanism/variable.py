@@ -39,12 +39,15 @@ class Variable:
         surviving = self.logsf(x - 1 if self.discrete else x, theta)
         return np.where(surviving == -np.inf, 0 if self.discrete else np.inf, self.logpdf(x, theta) - surviving)
 
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        return self.logcdf(x, theta), self.logsf(x, theta)
+
     def log_odds(self, x: Numbers, theta: Parameters) -> Array:
-        return self.logcdf(x, theta) - self.logsf(x, theta)
+        return np.subtract(*self.log_tails(x, theta))
 
     def odds_unit(self, x: Numbers, theta: Parameters) -> Array:
         """How far x moves for one unit of log odds."""
-        return np.exp(self.logcdf(x, theta) + self.logsf(x, theta) - self.logpdf(x, theta))
+        return np.exp(np.add(*self.log_tails(x, theta)) - self.logpdf(x, theta))
 
     def mean(self, theta: Parameters) -> Array:
         return _expectation(self._smooth_quantiles(theta))

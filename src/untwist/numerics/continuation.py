@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from untwist.arrays import Array, Numbers
-from untwist.numerics.surface import Derivatives, Peaks, Surface, newton_maximise
+from untwist.numerics.surface import Derivatives, Peaks, Surface, around, both_ways, newton_maximise
 
 _STIFFNESS = 2.0  # of the penalty. A stiffer one makes a narrow, curved valley, in which Newton's method crawls
 _AIM, _MOST_GAIN = 0.3, 0.6  # in the root, for one step: straight lines between such points are good to 1%
@@ -19,6 +19,7 @@ _QUIET = 0.1  # a root below this is mostly the noise of the peak's height
 _MOST_GROWTH = 4  # of the stride in one step, and so of the distance that the step may have to go
 _CLIFF = 5  # setbacks, each of which quarters the stride
 _ROUND, _LEAST_ADVANCE = 10, 0.01  # a walk has stalled if so many steps add no more than this share to it
+_BESIDE, _MOST_WALLS = 0.01, 3  # standard errors from a point, and steps that may run into a wall before a restart
 _MOST_RESTARTS, _MOST_STEPS = 3, 150
 _SCATTER = np.geomspace(1e-3, 3e-2, 1000)[:, None]  # of trial points for a restart, as shares of the reach
 _STRETCHES = 4.0 ** np.arange(1, 8)[:, None]  # of a ray, which spans more than that thousandfold
@@ -90,7 +91,8 @@ class _Walks:
         self.multiplier = self.root / slope  # Lagrange's
         self.heading = np.zeros_like(start)  # how the last step moved the point, for each unit of rise
         self.level = np.zeros(len(start))  # the logarithm of how much the function has grown since the root last rose
-        self.setbacks, self.restarts = np.zeros((2, len(start)))
+        self.setbacks, self.restarts, self.walls = np.zeros((3, len(start)))
+        self.recent = [[value] for value in self.value]  # after each step since the last restart
         self.trails = [[(self.root[i], self.value[i], start[i])] for i in every]
 
     def step(self, which: Array) -> Array:
@@ -105,13 +107,19 @@ class _Walks:
         self._move(which, peaks)  # even if it hasn't converged, since the next step finishes it
         return peaks.found
 
+    def _against_wall(self, which: Array, points: Array) -> Array:
+        """Whether the surface ends just beside each point, as where a formula overflows. The profile may go on."""
+        beside = around(points, self.basis[which], both_ways(points.shape[1]), _BESIDE)
+        return ~np.isfinite(self.surface.values(beside, which).sum(axis=1))
+
     def _move(self, which: Array, peaks: Peaks) -> None:
         value, root = self.function.values(peaks.points[:, None], which)[:, 0], self._root_at(peaks.points, which)
         stride, before = self.stride[which], self.value[which]
         progress, gain = value - before, np.maximum(root, _QUIET) - np.maximum(self.root[which], _QUIET)
         # A leap that no shorter stride avoids is real: the profile has a cliff.
         short = (gain < _MOST_GAIN) | (self.setbacks[which] >= _CLIFF)
-        taken = np.isfinite(peaks.heights) & (progress > 1e-3 * stride) & short
+        self.walls[which] += (walled := self._against_wall(which, peaks.points))
+        taken = np.isfinite(peaks.heights) & (progress > 1e-3 * stride) & short & ~walled
         growth = progress if self.logarithmic else np.where(before > 0, np.log(value / before), 0).clip(0, 2)
         self.stride[which] = np.where(
             taken, progress * np.clip(_AIM / np.maximum(gain, 1e-9), 0.5, _MOST_GROWTH), stride / 4
@@ -142,9 +150,18 @@ class _Walks:
         """The scale of the function here: how far it has come, but no more than its own size."""
         return min(abs(self.value[i]), self.value[i] - self.first_value[i] + self.first_stride[i])
 
+    def level_at_wall(self, i: int) -> bool:
+        return bool(self.walls[i]) and self.last_word(i, converged=False) is Ending.LEVEL
+
+    def has_stalled(self, i: int) -> bool:
+        (recent := self.recent[i]).append(self.value[i])
+        creeping = len(recent) > _ROUND and recent[-1] - recent[-1 - _ROUND] <= _LEAST_ADVANCE * self.length(i)
+        return creeping or self.walls[i] >= _MOST_WALLS
+
     def restart(self, i: int) -> None:
         """Come at the next value from elsewhere, since this branch of the profile may be a dead end."""
         self.restarts[i] += 1
+        self.recent[i] = [self.value[i]]
         length = self.restarts[i] * (self.length(i) or self.first_stride[i])
         earlier = [point for _, value, point in self.trails[i] if value <= self.value[i] - length / 4]
         point, stride = (earlier or [self.start[i]])[-1], length / 10
@@ -156,7 +173,7 @@ class _Walks:
                 best = past[heights[past].argmax()]
                 point, stride = cloud[best], values[best] - self.value[i]
         self.points[i], self.bases[i], self.stride[i] = point, self.basis[i], stride
-        self.heading[i], self.multiplier[i], self.setbacks[i] = 0, 0, _CLIFF
+        self.heading[i], self.multiplier[i], self.setbacks[i], self.walls[i] = 0, 0, _CLIFF, 0
 
     def last_word(self, i: int, converged: bool) -> Ending:
         """Why a walk can't go on. Far out, arithmetic may give way before the whole level span has been seen."""
@@ -199,22 +216,21 @@ def follow_profile(
     Rays are drawn from the `origin`.
     """
     walks = _Walks(surface, top, function, start, basis, reach, logarithmic=bounded_ends == 1)
-    ceiling, checked = _LARGEST_LOG if bounded_ends else np.inf, walks.value.copy()
+    ceiling = _LARGEST_LOG if bounded_ends else np.inf
     going = np.flatnonzero(np.isfinite(walks.value + walks.multiplier + walks.stride)).tolist()
     endings: dict[int, Ending] = {}
-    for count in range(1, _MOST_STEPS):
+    for _ in range(_MOST_STEPS):
         endings |= {i: Ending.LEVEL for i in going if i not in endings and walks.escapes(i, origin)}
         if not (going := [i for i in going if i not in endings]):
             break
         for i, converged in zip(going, walks.step(np.array(going)), strict=True):
             if walks.root[i] >= radius:
                 endings[i] = Ending.REACHED
-            elif walks.level[i] >= _LEVEL_SPAN or walks.value[i] > ceiling:
+            elif walks.level[i] >= _LEVEL_SPAN or walks.value[i] > ceiling or walks.level_at_wall(i):
                 endings[i] = Ending.LEVEL
-            elif count % _ROUND == 0:
-                stalled, checked[i] = walks.value[i] - checked[i] <= _LEAST_ADVANCE * walks.length(i), walks.value[i]
-                if stalled and walks.restarts[i] == _MOST_RESTARTS:
-                    endings[i] = walks.last_word(i, converged)
-                elif stalled:
+            elif walks.has_stalled(i):
+                if walks.restarts[i] == _MOST_RESTARTS:
+                    endings[i] = walks.last_word(i, converged and not walks.walls[i])
+                else:
                     walks.restart(i)
     return [walks.profile(i, endings.get(i, Ending.LOST)) for i in range(len(start))]

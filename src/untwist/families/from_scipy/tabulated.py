@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,10 +24,10 @@ _TOLERANCE = 1e-4  # of a normal score, which is a hundredth of a limit's Monte 
 class Tabulated:
     """Over the noise and the one free shape. Where the spline fails a check, SciPy's own quantile serves."""
 
-    def __init__(self, law: Wrapped, name: str, known: Mapping[str, float]) -> None:
+    def __init__(self, law: Wrapped, name: str) -> None:
         from scipy import ndimage  # not at the top, so that other models start sooner
 
-        self.law, self.name, self.known = law, name, known
+        self.law, self.name = law, name
         reach = np.inf if law.shapes[name] == REAL else _REACH
         first, last = _squeezed(np.clip(law.windows[name], -reach, reach))
         self.places = np.arange(first, last, _STEP)
@@ -48,14 +47,14 @@ class Tabulated:
         values = self.law.support.from_unconstrained(_stretched(self._at(cells)))
         if (rest := ~self.trusted[*(cells + 1).astype(int)]).any():
             noise, shape = (np.broadcast_to(each, rest.shape)[rest] for each in (noise, theta[self.name]))
-            values[rest] = self.law.quantile(noise, {**self.known, self.name: shape})
+            values[rest] = self.law.quantile(noise, {**self.law.known, self.name: shape})
         return values
 
     def _exact(self, places: Array, scores: Array) -> Array:
         shapes = self.law.shapes[self.name].from_unconstrained(_stretched(places[:, None]))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # about far corners, which the check then leaves out
-            values = self.law.quantile(ndtr(scores), {**self.known, self.name: shapes})
+            values = self.law.quantile(ndtr(scores), {**self.law.known, self.name: shapes})
         return _squeezed(self.law.support.to_unconstrained(values))
 
     def _at(self, cells: Array) -> Array:

@@ -34,7 +34,8 @@ class Wrapped(Standard):
         self.windows = dict.fromkeys(self.shapes, (-_WINDOW, _WINDOW))
 
     def call(self, method: str, theta: Parameters, *x: Numbers) -> Array:
-        shapes = [np.clip(theta[name], *self._window(name, theta)) for name in self.shapes]
+        # SciPy takes the result's shape from the parameters that it checks, which need not be all of them.
+        shapes = np.broadcast_arrays(*(np.clip(theta[name], *self._window(name, theta)) for name in self.shapes))
         try:
             return np.asarray(getattr(self.distribution, method)(*x, *shapes), dtype=float)
         except (ArithmeticError, ValueError, RuntimeError, TypeError) as error:
@@ -54,9 +55,9 @@ class Wrapped(Standard):
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
         return self.call("logsf", theta, x) if self._has("_logsf") else self._log_tails(x, theta)[1]
 
-    def log_odds(self, x: Numbers, theta: Parameters) -> Array:
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
         own = self._has("_logcdf") or self._has("_logsf")
-        return super().log_odds(x, theta) if own else np.subtract(*self._log_tails(x, theta))
+        return super().log_tails(x, theta) if own else self._log_tails(x, theta)
 
     def _has(self, method: str) -> bool:
         """Whether it has a formula of its own, in place of SciPy's general and slow rule."""
@@ -131,6 +132,9 @@ class Summarised(Wrapped):
         for name in set(self.shapes) - set(known):
             self.windows[name] = self._usable(name, -1, {**guess, **known}), self._usable(name, 1, {**guess, **known})
         q = np.atleast_2d(self.quantile(np.array([0.001, 0.25, 0.5, 0.75, 0.999]), tried))
+        # SciPy gives the whole line as the support of some laws that end, such as pearson3.
+        beyond = self.logpdf(q[:, [0, 4]] + (q[:, 3:4] - q[:, 1:2]) * [-1, 1], tried)
+        self.fixed &= not (np.isneginf(beyond) & np.isinf(self.support)).any()
         self.heavy = bool(not self.shapes and q[0, 4] - q[0, 0] > 30 * (q[0, 3] - q[0, 1]))
         self.symmetric = bool(np.allclose(q[:, 3] - q[:, 2], q[:, 2] - q[:, 1]))
 
@@ -155,7 +159,7 @@ class Summarised(Wrapped):
     @cached_property
     def _table(self) -> Tabulated | None:
         free = [name for name in self.shapes if name not in self.known]
-        return Tabulated(self, free[0], self.known) if len(free) == 1 else None
+        return Tabulated(self, free[0]) if len(free) == 1 else None
 
     def is_log_concave(self, known: Mapping[str, float]) -> bool:
         """Whether the density bends down all along, on the log scale if values are positive. It only picks a method."""
@@ -181,13 +185,10 @@ class Summarised(Wrapped):
     def _usable(self, name: str, side: int, theta: Parameters) -> float:
         """How far a shape can go to one side before SciPy's quantiles overflow or collapse."""
         reaches = side * (2.0 ** np.arange(1, _WINDOW) if self.shapes[name] == REAL else np.arange(2, _WINDOW + 0.1))
-        for last, reach in zip(np.r_[side, reaches], reaches, strict=False):
-            q = self.quantile(
-                np.array([1e-6, 0.1, 0.5, 0.9, 1 - 1e-6]), {**theta, name: self.shapes[name].from_unconstrained(reach)}
-            )
-            if not ((np.abs(q) < 1e150).all() and (np.diff(q[1:-1]) > 0).all()):
-                return float(last)
-        return float(reaches[-1])
+        shapes = self.shapes[name].from_unconstrained(reaches[:, None])
+        q = self.quantile(np.array([1e-6, 0.1, 0.5, 0.9, 1 - 1e-6]), {**theta, name: shapes})
+        fine = (np.abs(q) < 1e150).all(axis=1) & (np.diff(q[:, 1:-1]) > 0).all(axis=1)
+        return float(np.r_[side, reaches][np.minimum.accumulate(fine).sum()])
 
     def centre(self, y: Array) -> Array:
         """An extreme value locates an end of the support best, but gave worse coverage with a free shape."""
