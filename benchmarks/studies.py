@@ -471,7 +471,8 @@ def decisions():
 def from_scipy():
     shapeless = "cauchy expon gumbel_l gumbel_r halfnorm hypsecant laplace logistic maxwell norm rayleigh uniform"
     shaped = {"fisk": 3, "invweibull": 3, "lognorm": 0.8, "lomax": 3, "pareto": 3, "powerlaw": 2, "weibull_min": 1.5}
-    for name, shape in {**dict.fromkeys(shapeless.split()), **shaped, "genextreme": -0.1, "genlogistic": 2}.items():
+    located = {"genextreme": -0.1, "genlogistic": 2, "pearson3": 1.2}
+    for name, shape in {**dict.fromkeys(shapeless.split()), **shaped, **located}.items():
         model = getattr(stats, name)
         known = {"loc": 0} if name in shaped else {}
         truth = {"loc": 0, "scale": 2} | ({} if shape is None else {model.shapes: shape})

@@ -32,6 +32,10 @@ class Role(NamedTuple):
     from_role: Map = np.asarray
 
 
+def _in_role(role: Role | None, theta: Parameters, default: float) -> Array:
+    return role.to_role(theta[role.name]) if role and role.name in theta else np.array(default)
+
+
 class Affine(Family):
     standard: Standard
     logged, size = False, "weights"
@@ -65,11 +69,7 @@ class Affine(Family):
 
     def place(self, theta: Parameters) -> tuple[Array, Array]:
         """The location and the scale. One that theta lacks is taken as 0 or 1."""
-        location, scale = (
-            role.to_role(theta[role.name]) if role and role.name in theta else np.array(default)
-            for role, default in ((self.location, 0.0), (self.scale, 1.0))
-        )
-        return location, scale
+        return _in_role(self.location, theta, 0.0), _in_role(self.scale, theta, 1.0)
 
     def assemble(self, location: Numbers, scale: Numbers) -> Parameters:
         """The inverse of `place`, for the roles that are free."""

@@ -97,9 +97,11 @@ class Gamma(LocationScale):
         return len(self.free) == 1 and target.form is not Form.FUNCTION  # each parameter orders the likelihood ratio
 
     def chart(self, sample: Sample) -> Chart:
-        chart = super().chart(sample)
         if len(self.free) == 1:
-            return chart
+            return super().chart(sample)
+        if sample.observed.all() and sample.entry is None:
+            return _orthogonal_chart(sample)
+        chart = super().chart(sample)
         # Flat in the logs of both parameters: close to the mechanism's Jacobian, at a fraction of its cost.
         return replace(chart, log_jacobian=lambda points: np.logaddexp(0, points[:, 1]) / 2 - points[:, 1])
 
@@ -107,13 +109,10 @@ class Gamma(LocationScale):
         sample = problem.sample
         if sample.design != COMPLETE or "scale" in self.known:
             return super().twisting(problem)
-        y, n = np.log(sample.low), sample.n
-        middle = sample.counts @ y / n
-        top = float((y - middle).max())
-        gap = top + np.log1p(sample.counts @ np.expm1(y - middle - top) / n) - sample.counts @ (y - middle) / n
+        (log_mean, gap), n = _sufficient(sample), sample.n
 
         def scale_given(shape: Numbers) -> Law:
-            total = middle + gap + np.log(n)
+            total = log_mean + np.log(n)
             return log_gamma_location(n * shape, 1.0, total).mapped(np.exp, True, self.working)
 
         if "shape" in self.known:
@@ -148,6 +147,27 @@ class GammaByMean(Gamma):
 
     def unit(self, theta: Parameters) -> Numbers:
         return theta["shape"] ** -0.5
+
+
+def _sufficient(sample: Sample) -> tuple[float, float]:
+    """The logarithm of the mean, and how far it lies above the mean of the logarithms."""
+    y, n = np.log(sample.low), sample.n
+    middle = sample.counts @ y / n
+    top = float((y - middle).max())
+    gap = top + np.log1p(sample.counts @ np.expm1(y - middle - top) / n) - sample.counts @ (y - middle) / n
+    return middle + gap, gap
+
+
+def _orthogonal_chart(sample: Sample) -> Chart:
+    """The logarithms of the mean and the shape, from the estimate of Thom (1958), Monthly Weather Review 86, 117."""
+
+    def theta(points: Array) -> Parameters:
+        return {"shape": np.exp(points[:, 1:]), "scale": np.exp(points[:, :1] - points[:, 1:])}
+
+    log_mean, gap = _sufficient(sample)
+    k = (1 + np.sqrt(1 + 4 * gap / 3)) / (4 * gap)
+    information = sample.n * np.array([k, 0.5 + 1 / (2 + 6 * k)])
+    return Chart(theta, np.array([log_mean, np.log(k)]), np.diag(information**-0.5))
 
 
 def shape_law(n: int, w: float) -> Law:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy.special import gammaln
@@ -91,9 +92,8 @@ class Weibull(LocationScale):
         def log_exposure(s: Array) -> Array:
             """log Σ x^shape, at s = log σ."""
             powers, step = np.exp(-s)[:, None], max(BLOCK // len(s), 16)
-            return np.log(
-                sum(np.exp(powers * y[i : i + step]) @ sample.counts[i : i + step] for i in range(0, len(y), step))
-            )
+            parts = [np.exp(powers * y[i : i + step]) @ sample.counts[i : i + step] for i in range(0, len(y), step)]
+            return np.log(reduce(np.add, parts))
 
         def log_density(s: Array) -> Array:
             return (1 - failures) * s + total * np.exp(-s) - failures * exposure(s)

@@ -23,9 +23,11 @@ def adjustments(likelihood: Likelihood, samples: Array, touched: Tangencies, roo
     (count, size), steps = peak.points.shape, safe_step(peak.points, peak.bases, peak.heights)
     owners = np.r_[np.arange(count), own := np.arange(count).repeat(len(roots))]
     points, bases = np.vstack([peak.points, touched.points]), np.vstack([peak.bases, touched.bases])
-    stencils = around(points, bases, np.vstack([np.zeros(size), both_ways(size)]), steps[owners])
+    sides = 1 if likelihood.large else 2  # it is then all but linear, and each difference is a pass over the data
+    stencils = around(points, bases, np.vstack([np.zeros(size), both_ways(size)[: sides * size]]), steps[owners])
     canonical = likelihood.canonical_parameter(stencils, samples[owners])
-    slopes = (canonical[:, 1 : size + 1] - canonical[:, size + 1 :]).swapaxes(1, 2) / (2 * steps[owners, None, None])
+    rises = canonical[:, 1 : size + 1] - (canonical[:, :1] if sides == 1 else canonical[:, size + 1 :])
+    slopes = rises.swapaxes(1, 2) / (sides * steps[owners, None, None])
     at_peak = np.nan_to_num(slopes[:count], posinf=0, neginf=0)
     usable = (at_peak == slopes[:count]).all(axis=(1, 2)) & (np.linalg.cond(at_peak) < 1e4)  # or too few distinct rows
     unit = np.linalg.inv(np.where(usable[:, None, None], at_peak, np.eye(size)))[own]

@@ -154,9 +154,10 @@ def calibrated(population: Population, target: Target, rules: Sequence[Rule] = R
     """For each point, the law by the first rule that applies."""
     laws: list[Marginal | None] = [None] * len(target.points)
     for rule in rules:
-        if left := [index for index, law in enumerate(laws) if law is None]:
-            for index, law in zip(left, rule(population, replace(target, points=target.points[left])), strict=True):
-                laws[index] = law
+        if not (left := [index for index, law in enumerate(laws) if law is None]):
+            break
+        for index, law in zip(left, rule(population, target.parts(left)), strict=True):
+            laws[index] = law
     return laws
 
 

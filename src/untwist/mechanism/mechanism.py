@@ -65,6 +65,7 @@ class Mechanism(Model, Variable):
 
     may_rule_out_data = True  # its bootstrap stands even if most draws make an observed value impossible
     has_better_likelihood = False  # which has one peak, and gives narrower limits than its statistics do
+    thinning = 1  # draws of the population for each one that is solved, where solving is very slow
     start: Mapping[str, float] | None = None
     density: Callable[..., ArrayLike] | None = None
     _noise = NAMED_NOISES["uniform"]

@@ -48,7 +48,7 @@ class Model:
     def given(self, known: Mapping[str, float] | None) -> Self:
         """The same model with some parameters fixed."""
         fixed = copy.copy(self)
-        fixed.known = {**self.known, **self.checked({} if known is None else known, "known")}
+        fixed.known = {**self.known, **({} if known is None else self.checked(known, "known"))}
         if self.parameters and not fixed.free:
             raise DataError(f"Every parameter of {self.name} is known, so there is nothing to infer. Leave one out.")
         return fixed

@@ -70,4 +70,8 @@ class Target:
         )
 
     def part(self, index: int) -> Target:
-        return replace(self, points=self.points[index : index + 1])
+        return self.parts([index])
+
+    def parts(self, indices: list[int]) -> Target:
+        """Some of its points, in their order."""
+        return self if len(indices) == len(self.points) else replace(self, points=self.points[indices])

@@ -90,7 +90,6 @@ class _Walks:
         self.stride = self.first_stride.copy()  # the rise in the function that the next step asks for
         self.multiplier = self.root / slope  # Lagrange's
         self.heading = np.zeros_like(start)  # how the last step moved the point, for each unit of rise
-        self.level = np.zeros(len(start))  # the logarithm of how much the function has grown since the root last rose
         self.setbacks, self.restarts, self.walls = np.zeros((3, len(start)))
         self.recent = [[value] for value in self.value]  # after each step since the last restart
         self.trails = [[(self.root[i], self.value[i], start[i])] for i in every]
@@ -120,14 +119,12 @@ class _Walks:
         short = (gain < _MOST_GAIN) | (self.setbacks[which] >= _CLIFF)
         self.walls[which] += (walled := self._against_wall(which, peaks.points))
         taken = np.isfinite(peaks.heights) & (progress > 1e-3 * stride) & short & ~walled
-        growth = progress if self.logarithmic else np.where(before > 0, np.log(value / before), 0).clip(0, 2)
         self.stride[which] = np.where(
             taken, progress * np.clip(_AIM / np.maximum(gain, 1e-9), 0.5, _MOST_GROWTH), stride / 4
         )
         self.setbacks[which] = np.where(taken, 0, self.setbacks[which] + 1)
 
         moved, multiplier = which[taken], self.multiplier[which] + _STIFFNESS * (stride - progress) / stride**2
-        self.level[moved] = np.where(gain <= _LEVEL_RATE * growth + 1e-4, self.level[which] + growth, 0)[taken]
         self.multiplier[moved] = np.maximum(multiplier, 0)[taken]
         self.heading[moved] = ((peaks.points - self.points[which]) / progress[:, None])[taken]
         self.points[moved], self.bases[moved] = peaks.points[taken], peaks.bases[taken]
@@ -149,6 +146,14 @@ class _Walks:
     def length(self, i: int) -> float:
         """The scale of the function here: how far it has come, but no more than its own size."""
         return min(abs(self.value[i]), self.value[i] - self.first_value[i] + self.first_stride[i])
+
+    def level(self, i: int) -> float:
+        """The logarithm of how much the function has grown since the root last rose, and didn't fall back."""
+        path = self.profile(i, Ending.LOST)
+        before, after = path.values[:-1], path.values[1:]
+        growth = after - before if self.logarithmic else np.where(before > 0, np.log(after / before), 0).clip(0, 2)
+        flat = np.diff(np.maximum(path.roots, _QUIET)) <= _LEVEL_RATE * growth + 1e-4
+        return float(growth[::-1] @ np.minimum.accumulate(flat[::-1]))
 
     def level_at_wall(self, i: int) -> bool:
         return bool(self.walls[i]) and self.last_word(i, converged=False) is Ending.LEVEL
@@ -179,7 +184,7 @@ class _Walks:
         """Why a walk can't go on. Far out, arithmetic may give way before the whole level span has been seen."""
         roots, values, _ = zip(*self.trails[i], strict=True)
         flat = is_flat(np.array(roots), np.array(values), self.logarithmic)
-        if self.level[i] >= _LEVEL_SPAN / 3 or (flat and not converged):
+        if self.level(i) >= _LEVEL_SPAN / 3 or (flat and not converged):
             return Ending.LEVEL
         return Ending.EDGE if converged else Ending.LOST
 
@@ -226,7 +231,7 @@ def follow_profile(
         for i, converged in zip(going, walks.step(np.array(going)), strict=True):
             if walks.root[i] >= radius:
                 endings[i] = Ending.REACHED
-            elif walks.level[i] >= _LEVEL_SPAN or walks.value[i] > ceiling or walks.level_at_wall(i):
+            elif walks.level(i) >= _LEVEL_SPAN or walks.value[i] > ceiling or walks.level_at_wall(i):
                 endings[i] = Ending.LEVEL
             elif walks.has_stalled(i):
                 if walks.restarts[i] == _MOST_RESTARTS:

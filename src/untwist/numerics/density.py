@@ -38,8 +38,8 @@ class Density:
         masses = self.masses / self.masses.sum(axis=1, keepdims=True)
         # The trapezoid rule with its first Euler–Maclaurin correction.
         own = masses[:, 1:-1] / 2 - (masses[:, 2:] - masses[:, :-2]) / 24
-        below = np.cumsum(masses, axis=1)[:, :-2] + own
-        above = np.cumsum(masses[:, ::-1], axis=1)[:, ::-1][:, 1:-1] - own
+        below = masses[:, :-2].cumsum(axis=1) + own
+        above = masses[:, :0:-1].cumsum(axis=1)[:, :0:-1] - own
         scores = np.copysign(ndtri(np.maximum(np.minimum(below, above), 1e-300)), below - above)
         return self.points[:, 1:-1], scores
 
@@ -85,14 +85,13 @@ def _survey(log_density: LogDensity, start: Array, width: Array) -> tuple[Array,
     # The density runs off the survey, or too few points resolve its top.
     if before.min() < 0 or after.max() == len(_SURVEY) or (after - before).min() < 6:
         return None
-    rows = np.arange(len(x))[:, None]
-    # A cliff, which no series fits.
-    if not (np.minimum(values[rows, before], values[rows, after]) > height - 6 * _DROP).all():
+    ends = np.arange(len(x))[:, None], np.concatenate([before, after], axis=1)
+    if not (values[ends] - height).min() > -6 * _DROP:  # a cliff, which no series fits
         return None
-    left, right = x[rows, before], x[rows, after]
+    places = x[ends]
     # The top spans two standard deviations, and a little for the points being outside.
-    centre, width = (right[:, :1] + left[:, :1]) / 2, (right[:, :1] - left[:, :1]) / 2.2
-    return centre, width, height, np.abs(np.hstack([left[:, 1:], right[:, 1:]]) - centre) / width
+    centre, width = (places[:, 2:3] + places[:, :1]) / 2, (places[:, 2:3] - places[:, :1]) / 2.2
+    return centre, width, height, np.abs(places[:, 1::2] - centre) / width
 
 
 def _search(log_density: LogDensity, start: Array, width: Array) -> tuple[Array, ...]:

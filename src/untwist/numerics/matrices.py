@@ -6,7 +6,7 @@ the fast axis, `einsum` goes through all of them in one loop.
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -16,9 +16,7 @@ _SMALL, _MANY = 4, 32  # rows and problems: with more of the first or fewer of t
 
 
 def product(*matrices: Array) -> Array:
-    return reduce(
-        lambda first, second: _summed("pij,pjk->pik", first, second) if _tiny(first) else first @ second, matrices
-    )
+    return reduce(partial(_summed, "pij,pjk->pik") if _tiny(matrices[0]) else np.matmul, matrices)
 
 
 def times(matrices: Array, vectors: Array) -> Array:
@@ -26,11 +24,11 @@ def times(matrices: Array, vectors: Array) -> Array:
 
 
 def dot(first: Array, second: Array) -> Array:
-    return _summed("pi,pi->p", first, second)
+    return _summed("pi,pi->p", first, second) if len(first) >= _MANY else np.vecdot(first, second)
 
 
 def outer(first: Array, second: Array) -> Array:
-    return _summed("pi,pj->pij", first, second)
+    return _summed("pi,pj->pij", first, second) if len(first) >= _MANY else first[:, :, None] * second[:, None]
 
 
 def largest(vectors: Array) -> Array:

@@ -156,7 +156,7 @@ def differences(values: Array) -> Derivatives:
     up, down = (values[1:] - values[0]).reshape(2, -1, *values.shape[1:])
     bends = up + down  # along each axis, and then along the sum of each two
     hessian = (bends[stencil(size)[1]] - bends[:size, None] - bends[:size]) / 2
-    hessian[range(size), range(size)] = bends[:size]
+    hessian.reshape(size * size, *bends.shape[1:])[:: size + 1] = bends[:size]
     return values[0], (up[:size] - down[:size]) / 2, hessian
 
 

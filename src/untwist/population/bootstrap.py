@@ -28,6 +28,7 @@ class Bootstrap(Population):
         assert problem.equations is not None
         self.equations, self.reason = problem.equations, problem.equations.reason
         self.limits_by_likelihood = self.equations.model.has_better_likelihood and not asked
+        self.relative_ess = self.equations.draws(self.settings) / self.settings.n_draws
         # The next observation is a pivot where every quantile is one.
         if self.equations.model.pivotal(Target("", Form.QUANTILE, lambda _, at: at)) and not self.model.law.discrete:
             self.guarantee = EXACT
@@ -100,14 +101,16 @@ class Bootstrap(Population):
 
     def draw(self) -> Parameters:
         """The roots take turns."""
-        roots, rows = np.array([self.solutions.first, *self.solutions.others]), np.arange(len(self.solutions.first))
-        return self.equations.theta(roots[rows % len(roots), rows])
+        roots, rows = np.array([self.solutions.first, *self.solutions.others]), np.arange(self.settings.n_draws)
+        return self.equations.theta(roots[rows % len(roots), rows % roots.shape[1]])
 
     def ends(self, target: Target) -> tuple[Array, Array]:
         if not self.solutions.others or target.form is Form.NEXT:
             return super().ends(target)
         values = [target(self.equations.theta(each))[:, 0] for each in (self.solutions.first, *self.solutions.others)]
-        return np.min(values, axis=0), np.max(values, axis=0)
+        return np.resize(np.min(values, axis=0), self.settings.n_draws), np.resize(
+            np.max(values, axis=0), self.settings.n_draws
+        )
 
     def exact(self, target: Target) -> Marginal | None:
         if self.limits_by_likelihood or (len(self.model.free) == 1 and target.form is not Form.PARAMETER):
@@ -128,6 +131,6 @@ class Bootstrap(Population):
             raise DataError(f"No parameters of {self.model.name} explain these data. Check the model and the ranges.")
         lone = self.model.free if len(self.model.free) == 1 else target.uses or ()
         for name in lone if len(lone) == 1 else ():
-            unsolved = self.draws[name][self.solutions.status == NO_SOLUTION]
+            unsolved = self.draws[name][np.resize(self.solutions.status, self.settings.n_draws) == NO_SOLUTION]
             explained = 1 - max((unsolved == end).sum() for end in self.model.parameters[name]) / self.settings.n_draws
             check_explained(name, explained, tail + 1 / self.settings.n_draws)

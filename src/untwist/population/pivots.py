@@ -5,6 +5,7 @@ Fraser (1968), The Structure of Inference.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -63,10 +64,11 @@ class Pivots:
     def _mixture(self, steepness: float) -> Callable[[Numbers, Numbers], Array]:
         """P(μ + σw ≤ y), with more nodes in σ the more steeply that chance changes from one to the next."""
         skew = 3 * np.log(self._sketch[0][2] / self._sketch[0][1])
-        # About 20 for each unit of steepness, in powers of 2 so that they can be reused.
+        # About 20 for each unit of steepness, rounded up so that they can be reused.
         wanted = 20 * np.hypot(1, abs(steepness) + skew)
         # An edge in the location's law slows the quadrature from geometric to second order.
-        count = _MOST_NODES if self.kinked or not wanted < _MOST_NODES else 2 ** max(6, int(np.ceil(np.log2(wanted))))
+        grain = 2 ** max(4, int(math.log2(wanted)) - 2) if wanted < _MOST_NODES and not self.kinked else 0
+        count = max(64, grain * math.ceil(wanted / grain)) if grain else _MOST_NODES
         if count not in self._nodes:
             shares, weights = nodes(count + 1)
             scales = at_scores(self.scale)(ndtri(shares)) if self.kinked else self.scale.ppf(shares)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import ndtr, ndtri
 
 from untwist.arrays import Array, Parameters
 from untwist.mechanism import REAL
+from untwist.numerics.polynomials import stand_in
+from untwist.population.laws import Map
 
 if TYPE_CHECKING:
     from untwist.families.from_scipy.wrapped import Wrapped
@@ -18,7 +21,9 @@ _STEP = 0.2  # between nodes, at which a cubic spline has about five digits
 _SCORES = np.arange(-28, 29) * _STEP  # normal ones: a simulated value seldom lies beyond them
 _LINEAR = 4.0  # beyond this a coordinate is taken on a log scale, so that heavy tails stay smooth
 _REACH = 6.0  # of a shape's log or logit: further ones are seldom needed, and some of SciPy's series crawl there
-_TOLERANCE = 1e-4  # of a normal score, which is a hundredth of a limit's Monte Carlo error
+_TOLERANCE = 1e-3  # of a normal score, which is a thirtieth of a limit's Monte Carlo error
+_SHARED = 300  # values of one shape, which repay a series
+_FARTHEST, _CHECKS = 4.5, np.linspace(-4.3, 4.3, 12)  # normal scores to which it reaches, and at which it is checked
 
 
 class Tabulated:
@@ -28,12 +33,13 @@ class Tabulated:
         from scipy import ndimage  # not at the top, so that other models start sooner
 
         self.law, self.name = law, name
+        self.series: dict[float, Map | None] = {}
         reach = np.inf if law.shapes[name] == REAL else _REACH
         first, last = _squeezed(np.clip(law.windows[name], -reach, reach))
         self.places = np.arange(first, last, _STEP)
-        table = self._exact(self.places, _SCORES)
+        table = self._exact(self._shapes(self.places), _SCORES)
         self.spline = ndimage.spline_filter(np.nan_to_num(table, posinf=0, neginf=0), mode="mirror")
-        middles = self._exact(self.places[:-1] + _STEP / 2, _SCORES[:-1] + _STEP / 2)
+        middles = self._exact(self._shapes(self.places[:-1] + _STEP / 2), _SCORES[:-1] + _STEP / 2)
         errors = np.abs(self._at(np.indices(middles.shape) + 0.5) - middles)
         close = errors < _TOLERANCE * np.diff(table[:-1]) / _STEP
         # One cell might pass by chance, so its neighbours must too. A border that fails takes all that lies beyond.
@@ -47,11 +53,34 @@ class Tabulated:
         values = self.law.support.from_unconstrained(_stretched(self._at(cells)))
         if (rest := ~self.trusted[*(cells + 1).astype(int)]).any():
             noise, shape = (np.broadcast_to(each, rest.shape)[rest] for each in (noise, theta[self.name]))
-            values[rest] = self.law.quantile(noise, {**self.law.known, self.name: shape})
+            values[rest] = self._off_the_table(noise, shape)
         return values
 
-    def _exact(self, places: Array, scores: Array) -> Array:
-        shapes = self.law.shapes[self.name].from_unconstrained(_stretched(places[:, None]))
+    def _off_the_table(self, noise: Array, shapes: Array) -> Array:
+        """Draws with no root share the shapes that their search tried, and each of those gets a series of its own."""
+        values, (distinct, counts) = np.full(len(noise), np.nan), np.unique(shapes, return_counts=True)
+        for shape in distinct[counts >= _SHARED].tolist():
+            if shape not in self.series:
+                self.series[shape] = self._series(shape)
+            if (series := self.series[shape]) is not None:
+                values[shapes == shape] = self.law.support.from_unconstrained(
+                    _stretched(series(ndtri(noise[shapes == shape])))
+                )
+        rest = np.isnan(values)
+        values[rest] = self.law.quantile(noise[rest], {**self.law.known, self.name: shapes[rest]})
+        return values
+
+    def _series(self, shape: float) -> Map | None:
+        """In the normal score. None if it fails a check."""
+        exact = partial(self._exact, np.array(shape))
+        slopes = np.gradient(checks := exact(_CHECKS), _CHECKS)
+        series = stand_in(exact, -_FARTHEST, _FARTHEST, _TOLERANCE * slopes.min() / 10, degree=8)
+        return series if (np.abs(series(_CHECKS) - checks) < _TOLERANCE * slopes).all() else None
+
+    def _shapes(self, places: Array) -> Array:
+        return self.law.shapes[self.name].from_unconstrained(_stretched(places[:, None]))
+
+    def _exact(self, shapes: Array, scores: Array) -> Array:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # about far corners, which the check then leaves out
             values = self.law.quantile(ndtr(scores), {**self.law.known, self.name: shapes})
