@@ -12,14 +12,17 @@ import tempfile
 import time
 import tracemalloc
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from functools import partial
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+import mechanisms
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
@@ -487,25 +490,73 @@ def growth():
 
 def scipy_distributions():
     """Each that has a density of its own, with SciPy's example of its shapes."""
-    times, refused = {}, []
+    times, refused = {}, defaultdict(list)
     for name, shapes in dict(distcont[::-1]).items():
-        model = getattr(stats, name)
-        if name not in NO_CLOSED_FORM:
+        model, cases = getattr(stats, name), {"free": None} | ({"known": {"loc": 0}} if shapes else {})
+        for words, known in cases.items() if name not in NO_CLOSED_FORM else ():
             try:
-                times[name] = seconds(partial(limits_of_scipy, model), model(*shapes).rvs(15, random_state=1))
+                x = model(*shapes).rvs(15, random_state=1)
+                times[f"{name}, `loc` {words}"] = seconds(limits_of_scipy, model, known, x)
             except ut.DataError:
-                refused.append(name)
+                refused[words].append(name)
     slow = sorted((name for name in times if times[name] > 2), key=times.get, reverse=True)
     rows = [[name, f"{times[name]:.1f}" + " (missed)" * (times[name] > 3)] for name in slow]
     rows.append([f"the median of all {len(times)}", f"{np.median(list(times.values())):.2f}"])
     print(rows, refused)
-    text = f"{markdown(['Distribution', 'Seconds'], rows)}\n\nRefused, with a reason: {', '.join(sorted(refused))}."
-    return text, sum(each > 3 for each in times.values())
+    lists = (f"Refused, with a reason, if `loc` is {words}: {', '.join(sorted(refused[words]))}." for words in refused)
+    return "\n\n".join([markdown(["Distribution", "Seconds"], rows), *lists]), sum(each > 3 for each in times.values())
 
 
-def limits_of_scipy(model, x):
-    fit = ut.infer(x, model, known={"loc": 0} if model.shapes else None)
+def limits_of_scipy(model, known, x):
+    fit = ut.infer(x, model, known=known)
     return [fit[name].interval() for name in fit.model.free]
+
+
+def evaluations(k, low, seed):
+    """For each draw of a + b·z·(1 + z²)^k, the samples that were simulated, pilots and all."""
+    rows = []
+
+    def explain(z, a, b, k):
+        rows.append(len(z))
+        return a + b * z * (1 + z**2) ** k
+
+    def statistics(x):
+        return x.mean(-1), np.abs(x - x.mean(-1, keepdims=True)).mean(-1), x.std(-1)
+
+    model = ut.Mechanism(
+        {"a": mechanisms.REAL, "b": mechanisms.POSITIVE, "k": (low, np.inf)}, "normal", explain, statistics
+    )
+    draws = ut.infer(explain(np.random.default_rng(seed).normal(size=40), 3, 1, k), model)["k"].draws
+    return sum(rows) / len(draws)
+
+
+def own_models():
+    """The median and the worst of 20 samples."""
+
+    def answer(model, n, name, truth, seed):
+        x = model.simulate(np.random.default_rng(seed), model.columns(truth), (1, n))[0]
+        return seconds(lambda: ut.infer(x, model)[name].interval())
+
+    jobs = {
+        f"Seconds for {name} of: {model.name}": partial(answer, model, n, name, truth)
+        for model, n, name, truth in (
+            (mechanisms.SERIES, 30, "mu", {"mu": 0, "sigma": 1, "phi": 0.5}),
+            (mechanisms.EPIDEMIC, 25, "r0", {"r0": 3}),
+            (mechanisms.G_AND_K, 100, "g", {"a": 3, "b": 1, "k": 0.2, "g": 1}),
+            (mechanisms.MIXTURE, 100, "weight", {"mu": 0, "gap": 3, "weight": 0.3}),
+        )
+    }
+    for k, low in product((0.2, 0.5), (-np.inf, 0)):
+        jobs[f"Evaluations a draw of a + b·z·(1 + z²)^k, at k = {k}{', k > 0' * (low == 0)}"] = partial(
+            evaluations, k, low
+        )
+    rows, missed = [], 0
+    for words, job in jobs.items():
+        found = list(map(job, range(20)))
+        missed += (late := bool(np.median(found) > 5))
+        rows.append([words, f"{np.median(found):.1f}" + " (missed)" * late, f"{max(found):.1f}"])
+        print(*rows[-1], sep=" | ", flush=True)
+    return markdown(["Job", "Median", "Worst"], rows), missed
 
 
 def machine():
@@ -534,7 +585,7 @@ def main():
     table, missed = compare(wanted)
     if not wanted:
         replace_section("speed.md", "peers", f"{machine()}\n\n{table}")
-        for name, section in (("growth", growth), ("scipy", scipy_distributions)):
+        for name, section in (("growth", growth), ("own", own_models), ("scipy", scipy_distributions)):
             table, failed = section()
             replace_section("speed.md", name, table)
             missed += failed

@@ -132,3 +132,22 @@ def test_a_density_that_overflows_gives_no_limit_of_its_own():
 def test_an_end_that_scipy_does_not_declare_is_found():
     assert not resolve(stats.pearson3).regular
     assert resolve(stats.skewnorm).regular
+
+
+def test_two_shapes_and_a_free_end_need_many_values():
+    x = stats.burr(10.5, 4.3).rvs(150, random_state=0)
+    with pytest.raises(ut.DataError, match="1,000 values to place an end"):
+        ut.infer(x, stats.burr)
+    low, high = ut.infer(x, stats.burr, known={"loc": 0})["c"].interval()
+    assert 7 < low < 10.5 < high < 15
+
+
+def test_draws_that_were_thinned_show_it_in_their_error():
+    x = stats.beta(2, 3).rvs(60, random_state=0)
+    few, thinned = (
+        ut.infer(x, stats.beta, known={"loc": 0, "scale": 1}, method="bootstrap", n_draws=count)["a"]
+        for count in (999, 9999)
+    )
+    assert len(thinned.draws) == 9999
+    assert limits(thinned) == pytest.approx(limits(few), rel=0.02)
+    assert thinned.interval().mc_error == pytest.approx(few.interval().mc_error, rel=0.25)

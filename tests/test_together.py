@@ -13,7 +13,7 @@ import untwist as ut
 from untwist.families import FAMILIES, resolve
 from untwist.mechanism.model import Source
 from untwist.population.settings import Settings
-from untwist.sample.batch import Batch
+from untwist.sample.batch import Batch, first_equal
 from untwist.sample.design import Observed
 from untwist.simulation.cohort import alike
 from untwist.simulation.replicate import Study
@@ -268,3 +268,13 @@ def test_packing_keeps_every_unit_and_designs_are_read_alike(seed):
     for index, design in enumerate(batch.apparent_designs()):
         assert units(packed.sample(index)) == units(batch.sample(index))
         assert design == batch.sample(index).design
+
+
+def test_samples_are_equal_if_their_rows_are_in_any_order():
+    def batch(low, high):
+        return Batch(np.array(low, float), np.array(high, float), np.ones((4, 3)), None, np.arange(3))
+
+    values = [[1, 2, 2], [2, 1, 2], [1, 1, 2], [2, 2, 1]]
+    complete, censored = batch(values, values), batch(values, [*values[:3], [2, np.inf, 1]])
+    assert first_equal([complete]).tolist() == [0, 0, 2, 0]
+    assert first_equal([complete, censored]).tolist() == [0, 0, 2, 3]

@@ -145,18 +145,21 @@ class Gev(Extreme):
 
     def structural(self, problem: Problem) -> Population | None:
         """The shape keeps the exact limits of the bootstrap."""
-        if problem.likelihood is None or problem.likelihood.enough_for_an_edge > _ENOUGH:
+        if problem.likelihood is None or not (self._may_choose(problem.sample) and problem.likelihood.smooth):
             return None
         return Structural(problem, Bootstrap(problem).exact)
 
     def likelihood(self, sample: Sample) -> SampleLikelihood:
         """With a heavy tail, r* is narrower than the L-moments. With a short one it is not, and is slow."""
         likelihood = super().likelihood(sample)
-        if not self.known and sample.design == COMPLETE and _ENOUGH <= sample.n < LARGE_SAMPLE:
+        if self._may_choose(sample):
             peak = likelihood.smooth_peak
             heavy = peak is not None and likelihood.chart.theta(peak.points)["shape"].item() > _SHORTEST
             likelihood.enough_for_an_edge = _ENOUGH if heavy else LARGE_SAMPLE
         return likelihood
+
+    def _may_choose(self, sample: Sample) -> bool:
+        return not self.known and sample.design == COMPLETE and _ENOUGH <= sample.n < LARGE_SAMPLE
 
 
 class Gpd(Extreme):

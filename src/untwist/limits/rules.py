@@ -128,15 +128,19 @@ def _bias_near(population: Population, target: Target, usual: float, side: int) 
     middle = np.clip(usual + side * _NEAR_A_LIMIT, -2, 2)
     first, last = (len(order) * ndtr(middle + np.array([-0.5, 0.5]))).astype(int)
     near = order[first : last + 1]
-    ranks = population.model.coordinates(population.draws).argsort(axis=0).argsort(axis=0)[near]
-    along = np.linalg.svd(ranks - ranks.mean(axis=0), full_matrices=False)[0][:, 0]
     shifts = []
-    for half in np.array_split(near[np.argsort(along)], min(1 + (population.likelihood is not None), len(near))):
+    for half in [near] if population.likelihood is None or len(near) < 2 else _halves(population, near):
         theta = {name: np.median(x, axis=0, keepdims=True) for name, x in rows_of(population.draws, half).items()}
         trips = population.round_trips_from(theta)
         shift = np.nan if trips is None else _bias(target, target(theta)[0, 0], trips)[0]
         shifts.append(shift if np.isfinite(shift) else usual)
     return max(shifts) if side > 0 else min(shifts)
+
+
+def _halves(population: Population, rows: Array) -> list[Array]:
+    ranks = population.model.coordinates(population.draws).argsort(axis=0).argsort(axis=0)[rows]
+    along = np.linalg.svd(ranks - ranks.mean(axis=0), full_matrices=False)[0][:, 0]
+    return np.array_split(rows[np.argsort(along)], 2)
 
 
 def _pointwise(rule: Callable[[Population, Target], Marginal | None]) -> Rule:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -113,3 +114,13 @@ class Batch:
         return replace(
             self, low=self.low.take(taken), high=self.high.take(taken), counts=counts, entry=entry, origins=origins
         )
+
+
+def first_equal(batches: Sequence[Batch]) -> Array:
+    """For each sample, the first whose rows are the same in every batch, in any order. Rounded samples often recur."""
+    if any(each.modes is not None or not each.stackable for each in batches):
+        return np.arange(len(batches[0]))
+    packed = [each.packed() for each in batches]
+    table = np.hstack([x for each in packed for x in (each.low, each.high, each.counts, each.entry) if x is not None])
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(row.tobytes(), index) for index, row in enumerate(table)])

@@ -12,6 +12,7 @@ from untwist.errors import DataError
 from untwist.families.affine import Affine, Role
 from untwist.families.from_scipy.wrapped import Summarised, Wrapped
 from untwist.mechanism import POSITIVE, REAL, Range
+from untwist.mechanism.likelihood import LARGE_SAMPLE
 from untwist.numerics.special import l_moment
 from untwist.population.equations import Solver
 from untwist.sample import Sample
@@ -63,6 +64,12 @@ class ScipyContinuous(Affine):
     def admit(self, sample: Sample) -> Sample:
         if self.forms and self.standard.symmetric and self.scale_free and sample.n < 4:
             raise DataError(f"{self.name} needs at least 4 values, and there are only {sample.n}. {self.remedy}")
+        if len(self.forms) > 1 and self.location_free and not self.regular and sample.n < LARGE_SAMPLE:
+            # On 15 to 150 values of burr and johnsonsb, every route missed from 10% to 90% of the time on one side.
+            raise DataError(
+                f"It takes {LARGE_SAMPLE:,} values to place an end of {self.name} and also tell its shapes apart, and "
+                f"there are {sample.n}. Give loc or a shape as known, as in known={{'loc': 0}}."
+            )
         return super().admit(sample)
 
     def statistics(self, samples: Array) -> Array:

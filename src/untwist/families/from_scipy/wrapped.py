@@ -143,7 +143,16 @@ class Summarised(Wrapped):
         self.distribution._ppfvec = self._searched
         return super().quantile(p, theta)
 
-    def _searched(self, p: Array, *shapes: Array) -> Array:
+    def quantile_near(self, p: Array, theta: Parameters, guess: Array) -> Array:
+        """For simulation. Where SciPy has no formula, a search from a good guess takes a few steps, not forty."""
+        if self._has("_ppf"):
+            return self.quantile(p, theta)
+        start = np.nan_to_num(self.support.to_unconstrained(guess), posinf=0, neginf=0)
+        return self._searched(p, *(theta[name] for name in self.shapes), start=start, step=1e-3, tolerance=1e-7)
+
+    def _searched(
+        self, p: Array, *shapes: Array, start: Numbers = 0, step: float = 1, tolerance: float = 1e-9
+    ) -> Array:
         p, *columns = np.broadcast_arrays(p, *shapes)
         flat, odds = dict(zip(self.shapes, map(np.ravel, columns), strict=True)), logit(p).ravel()
 
@@ -151,7 +160,8 @@ class Summarised(Wrapped):
             share = self.call("cdf", {name: flat[name][which] for name in flat}, self.support.from_unconstrained(x))
             return logit(share.clip(0, 1)) - odds[which]
 
-        return self.support.from_unconstrained(rising_root(excess, np.zeros(p.size), tolerance=1e-9)).reshape(p.shape)
+        roots = rising_root(excess, start + np.zeros(p.size), step, tolerance=tolerance)
+        return self.support.from_unconstrained(roots).reshape(p.shape)
 
     def explain(self, noise: Array, theta: Parameters) -> Array:
         return self.quantile(noise, theta) if self._table is None else self._table(noise, theta)

@@ -14,6 +14,7 @@ from untwist.population.marginal import APPROXIMATE
 from untwist.population.settings import Settings, Stream
 from untwist.results.direct import Direct
 from untwist.results.fit import Fit
+from untwist.sample.batch import first_equal
 from untwist.simulation.audit.claims import Claim, against
 from untwist.simulation.audit.result import OURS, Trial
 from untwist.simulation.audit.rivals import RIVALS, WALD, wald_limits
@@ -45,8 +46,11 @@ class Trials:
                 cohorts = self._cohorts(self.settings.rng(Stream.AUDIT, start), length)
             except DataError as error:
                 return [self._refused(error)] * length
-            trials = self._together(cohorts) if answered else [{} for _ in range(length)]
-            return [self._completed(trial, cohorts, index) for index, trial in enumerate(trials)]
+            if not answered:
+                return [self._completed({}, cohorts, index) for index in range(length)]
+            trials, twins = self._together(cohorts), first_equal([cohort.batch for cohort in cohorts]).tolist()
+            completed = {index: self._completed(trials[index], cohorts, index) for index in set(twins)}
+            return [completed[index] for index in twins]
 
         return self.settings.map(task, range(0, count, size), threads=size > _ONE_BY_ONE)
 
