@@ -48,5 +48,5 @@ def _form_root(model: Affine, name: str, guess: float, noise: Array, wanted: Arr
         np.full(len(noise), start),
         0.3,
         model.form_window,
-        1e-6,
+        1e-7,
     )

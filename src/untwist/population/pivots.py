@@ -5,7 +5,6 @@ Fraser (1968), The Structure of Inference.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +21,17 @@ from untwist.population.quadrature import INNER, OUTER, nodes
 
 # The location's law is tabled at these, closely enough to be taken as linear between them.
 _SCORES = np.linspace(-REACH, REACH, 261)
-_MOST_NODES = 8192  # bounds the cost where the integrand is all but a step
+_COUNTS = (
+    64,
+    80,
+    128,
+    256,
+    512,
+    1024,
+    2048,
+    4096,
+    8192,
+)  # of nodes. The last bounds the cost where the integrand is all but a step
 
 
 @dataclass(frozen=True)
@@ -63,12 +72,11 @@ class Pivots:
 
     def _mixture(self, steepness: float) -> Callable[[Numbers, Numbers], Array]:
         """P(μ + σw ≤ y), with more nodes in σ the more steeply that chance changes from one to the next."""
-        skew = 3 * np.log(self._sketch[0][2] / self._sketch[0][1])
+        skew = 3.5 * np.log(self._sketch[0][2] / self._sketch[0][1])
         # About 20 for each unit of steepness, rounded up so that they can be reused.
         wanted = 20 * np.hypot(1, abs(steepness) + skew)
         # An edge in the location's law slows the quadrature from geometric to second order.
-        grain = 2 ** max(4, int(math.log2(wanted)) - 2) if wanted < _MOST_NODES and not self.kinked else 0
-        count = max(64, grain * math.ceil(wanted / grain)) if grain else _MOST_NODES
+        count = next((each for each in _COUNTS if each >= wanted and not self.kinked), _COUNTS[-1])
         if count not in self._nodes:
             shares, weights = nodes(count + 1)
             scales = at_scores(self.scale)(ndtri(shares)) if self.kinked else self.scale.ppf(shares)

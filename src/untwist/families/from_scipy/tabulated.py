@@ -35,7 +35,7 @@ class Tabulated:
 
         self.law, self.name = law, name
         self.series: dict[float, Map | None] = {}
-        reach = np.inf if law.shapes[name] == REAL else _REACH
+        reach = np.inf if law.shapes[name] == REAL or not law.has("_ppf") else _REACH
         first, last = _squeezed(np.clip(law.windows[name], -reach, reach))
         self.places = np.arange(first, last, _STEP)
         table = self._exact(self._shapes(self.places), _SCORES)

@@ -50,16 +50,16 @@ class Wrapped(Standard):
         return self.call("logpmf" if hasattr(self.distribution, "logpmf") else "logpdf", theta, x)
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
-        return self.call("logcdf", theta, x) if self._has("_logcdf") else self._log_tails(x, theta)[0]
+        return self.call("logcdf", theta, x) if self.has("_logcdf") else self._log_tails(x, theta)[0]
 
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
-        return self.call("logsf", theta, x) if self._has("_logsf") else self._log_tails(x, theta)[1]
+        return self.call("logsf", theta, x) if self.has("_logsf") else self._log_tails(x, theta)[1]
 
     def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
-        own = self._has("_logcdf") or self._has("_logsf")
+        own = self.has("_logcdf") or self.has("_logsf")
         return super().log_tails(x, theta) if own else self._log_tails(x, theta)
 
-    def _has(self, method: str) -> bool:
+    def has(self, method: str) -> bool:
         """Whether it has a formula of its own, in place of SciPy's general and slow rule."""
         return getattr(type(self.distribution), method) is not getattr(stats.rv_continuous, method)
 
@@ -145,7 +145,7 @@ class Summarised(Wrapped):
 
     def quantile_near(self, p: Array, theta: Parameters, guess: Array) -> Array:
         """For simulation. Where SciPy has no formula, a search from a good guess takes a few steps, not forty."""
-        if self._has("_ppf"):
+        if self.has("_ppf"):
             return self.quantile(p, theta)
         start = np.nan_to_num(self.support.to_unconstrained(guess), posinf=0, neginf=0)
         return self._searched(p, *(theta[name] for name in self.shapes), start=start, step=1e-3, tolerance=1e-7)
