@@ -148,11 +148,9 @@ class Summarised(Wrapped):
         if self.has("_ppf"):
             return self.quantile(p, theta)
         start = np.nan_to_num(self.support.to_unconstrained(guess), posinf=0, neginf=0)
-        return self._searched(p, *(theta[name] for name in self.shapes), start=start, step=1e-3, tolerance=1e-7)
+        return self._searched(p, *(theta[name] for name in self.shapes), start=start)
 
-    def _searched(
-        self, p: Array, *shapes: Array, start: Numbers = 0, step: float = 1, tolerance: float = 1e-9
-    ) -> Array:
+    def _searched(self, p: Array, *shapes: Array, start: Numbers = 0) -> Array:
         p, *columns = np.broadcast_arrays(p, *shapes)
         flat, odds = dict(zip(self.shapes, map(np.ravel, columns), strict=True)), logit(p).ravel()
 
@@ -160,7 +158,8 @@ class Summarised(Wrapped):
             share = self.call("cdf", {name: flat[name][which] for name in flat}, self.support.from_unconstrained(x))
             return logit(share.clip(0, 1)) - odds[which]
 
-        roots = rising_root(excess, start + np.zeros(p.size), step, tolerance=tolerance)
+        # The first step is short, since it also sets the resolution, and a law may be very narrow.
+        roots = rising_root(excess, start + np.zeros(p.size), 1e-3, tolerance=1e-9)
         return self.support.from_unconstrained(roots).reshape(p.shape)
 
     def explain(self, noise: Array, theta: Parameters) -> Array:
