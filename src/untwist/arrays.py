@@ -51,6 +51,11 @@ def in_blocks(function: Callable[[Array], Array], points: Array, cost: int) -> A
     return np.concatenate([function(points[start : start + step]) for start in range(0, len(points), step)])
 
 
+def finite_or_zero(values: Array) -> Array:
+    """A tenth of the cost of np.nan_to_num on a small array."""
+    return np.where(np.isfinite(values), values, 0)
+
+
 def triangle(matrix: Array) -> Array:
     """The upper triangular R with R′R = matrix′ matrix, found without squaring."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))

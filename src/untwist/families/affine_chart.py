@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from untwist.arrays import Array, Numbers, Parameters
+from untwist.arrays import Array, Numbers, Parameters, finite_or_zero
 from untwist.mechanism.likelihood import Chart
 from untwist.sample import Sample
 from untwist.sample.batch import Batch
@@ -74,7 +74,7 @@ def log_volume(model: Affine, sample: Sample, theta: Parameters) -> Array:
     z = model.standardised(np.where(np.isfinite(sample.high), sample.high, sample.low), theta)
     moves = [np.ones_like(z)] * model.location_free + [z] * model.scale_free
     moves += [model.standard.form_slopes(z, theta, name, model.parameters[name]) for name in model.forms]
-    slopes = np.nan_to_num(np.stack(np.broadcast_arrays(*moves), axis=1), posinf=0, neginf=0)
+    slopes = finite_or_zero(np.stack(np.broadcast_arrays(*moves), axis=1))
     volume = np.linalg.slogdet((slopes * sample.counts) @ slopes.swapaxes(1, 2))[1] / 2
     return volume + len(moves) * np.log(np.ravel(model.place(theta)[1]))
 

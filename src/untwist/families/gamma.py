@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln, ndtri_exp
 
-from untwist.arrays import Array, Numbers, Parameters
+from untwist.arrays import Array, Numbers, Parameters, finite_or_zero
 from untwist.families.affine import Role
 from untwist.families.location_scale import TWISTING, LocationScale
 from untwist.families.standard import Standard
@@ -192,7 +192,7 @@ def shape_law(n: int, w: float) -> Law:
     crossings = saddle * np.exp(np.array([[-1.0], [1.0]]) / np.sqrt(freedom + 1))
     z = crossings * angles * (1 / np.tan(angles) + 1j)
     dz = crossings * (1 / np.tan(angles) - angles / np.sin(angles) ** 2 + 1j) * 2 * angles[0] / np.pi
-    weights = np.nan_to_num(np.exp(cumulant(z) - top + (z - saddle) * w) * dz)
+    weights = finite_or_zero(np.exp(cumulant(z) - top + (z - saddle) * w) * dz)
 
     def score(s: Array) -> Array:
         k = np.exp(np.clip(s, -600, 600))  # short of overflow

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri_exp
 
-from untwist.arrays import Array
+from untwist.arrays import Array, finite_or_zero
 from untwist.mechanism.likelihood import Likelihood
 from untwist.numerics.contour import Tangencies
 from untwist.numerics.matrices import product, times
@@ -21,14 +21,14 @@ def adjustments(likelihood: Likelihood, samples: Array, touched: Tangencies, roo
     """log(q/r)/r for each sample at each root. The bordered determinants take out the direction of the target."""
     peak = likelihood.peak.of(samples)
     (count, size), steps = peak.points.shape, safe_step(peak.points, peak.bases, peak.heights)
-    owners = np.r_[np.arange(count), own := np.arange(count).repeat(len(roots))]
-    points, bases = np.vstack([peak.points, touched.points]), np.vstack([peak.bases, touched.bases])
+    owners = np.concatenate([np.arange(count), own := np.arange(count).repeat(len(roots))])
+    points, bases = np.concatenate([peak.points, touched.points]), np.concatenate([peak.bases, touched.bases])
     sides = 1 if likelihood.large else 2  # it is then all but linear, and each difference is a pass over the data
     stencils = around(points, bases, np.vstack([np.zeros(size), both_ways(size)[: sides * size]]), steps[owners])
     canonical = likelihood.canonical_parameter(stencils, samples[owners])
     rises = canonical[:, 1 : size + 1] - (canonical[:, :1] if sides == 1 else canonical[:, size + 1 :])
     slopes = rises.swapaxes(1, 2) / (sides * steps[owners, None, None])
-    at_peak = np.nan_to_num(slopes[:count], posinf=0, neginf=0)
+    at_peak = finite_or_zero(slopes[:count])
     usable = (at_peak == slopes[:count]).all(axis=(1, 2)) & (np.linalg.cond(at_peak) < 1e4)  # or too few distinct rows
     unit = np.linalg.inv(np.where(usable[:, None, None], at_peak, np.eye(size)))[own]
     change = times(unit, canonical[count:, 0] - canonical[own, 0])

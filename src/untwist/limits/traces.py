@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from untwist.arrays import Array
+from untwist.arrays import Array, finite_or_zero
 from untwist.limits.adjustment import LEAST_SLOPE, adjustments, outward, steady
 from untwist.limits.profile import Signed
 from untwist.numerics.contour import maximise_on_contour
@@ -36,9 +36,10 @@ def leaps(function: Signed, roots: Array) -> Leaps:
     touched = maximise_on_contour(likelihood.of(samples), likelihood.peak.of(samples), signed, radii, close)
     points = touched.points.reshape(count, len(roots), -1)
     # A wider contour must reach further. A point that doesn't is a lesser peak of the target, and counts as not found.
-    reached = function.values(np.insert(points, half, likelihood.peak.points[function.samples], axis=1), every)
-    fine = (np.diff(reached) > 0) & touched.found.reshape(count, -1)
-    kept = np.delete(outward(np.insert(fine, half, True, axis=1)), [half, half + 1], axis=1)
+    path = [points[:, :half], likelihood.peak.points[function.samples, None], points[:, half:]]
+    fine = (np.diff(function.values(np.concatenate(path, axis=1), every)) > 0) & touched.found.reshape(count, -1)
+    sides = np.minimum.accumulate([fine[:, half - 1 :: -1], fine[:, half:]], axis=-1)
+    kept = np.concatenate([sides[0, :, ::-1], sides[1]], axis=1)
     return Leaps(points, np.where(kept, adjustments(likelihood, function.samples, touched, roots), np.nan), kept)
 
 
@@ -53,7 +54,7 @@ class Traces:
 
     @classmethod
     def of(cls, function: Signed, radii: Array) -> Traces:
-        likelihood, samples, roots = function.likelihood, function.samples, np.r_[-radii[::-1], radii]
+        likelihood, samples, roots = function.likelihood, function.samples, np.concatenate([-radii[::-1], radii])
         found = leaps(function, roots)
         scores, padding = roots + found.corrections, np.sign(roots) * np.inf
         trusted = steady(roots, found.corrections) & outward(np.diff(scores) > LEAST_SLOPE * np.diff(roots))
@@ -62,7 +63,7 @@ class Traces:
             (scores[:, 1:] + scores[:, :-1]) / 2,
             np.dstack([found.points, np.broadcast_to(roots, scores.shape)]),
         )
-        halfway = np.nan_to_num(cubic(between, np.where(trusted, scores, padding), columns))
+        halfway = finite_or_zero(cubic(between, np.where(trusted, scores, padding), columns))
         fall = likelihood.peak.heights[samples, None] - likelihood.values(halfway[..., :-1], samples)
         errors = np.sqrt(2 * np.abs(fall)) - np.abs(halfway[..., -1])
         trusted &= outward(np.abs(errors) < _MOST_ERROR)
@@ -73,9 +74,8 @@ class Traces:
         reach = np.minimum(-span[:, :1], span[:, 1:])
         reach = np.where((reach >= USUAL) & (trusted.sum(axis=1, keepdims=True) >= 4), reach, np.nan)
         span = np.where(trusted.all(axis=1, keepdims=True), span, reach * [-1, 1])
-        gaps = np.arange(1, len(roots))
-        scores = np.insert(np.where(trusted, scores, padding), gaps, between, axis=1)
-        return cls(function, scores, np.insert(found.points, gaps, halfway[..., :-1], axis=1), span)
+        scores = _interleaved(np.where(trusted, scores, padding), between)
+        return cls(function, scores, _interleaved(found.points, halfway[..., :-1]), span)
 
     def at(self, scores: Array) -> Array:
         """The target on its unconstrained scale, shape (problems, scores), and NaN where the nodes don't vouch."""
@@ -84,3 +84,9 @@ class Traces:
         peaks = self.function.likelihood.peak.points[self.function.samples, None]
         values = self.function.values(np.where(spanned[..., None], points, peaks), np.arange(len(points)))
         return np.where(spanned & np.isfinite(values), values, np.nan)
+
+
+def _interleaved(nodes: Array, between: Array) -> Array:
+    both = np.empty((len(nodes), 2 * nodes.shape[1] - 1, *nodes.shape[2:]))
+    both[:, ::2], both[:, 1::2] = nodes, between
+    return both

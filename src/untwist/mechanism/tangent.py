@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Parameters, finite_or_zero
 from untwist.numerics.matrices import eigh
 from untwist.numerics.surface import around, both_ways, safe_step
 from untwist.sample import CENSORED
@@ -55,7 +55,7 @@ def canonical_parameter(likelihood: SampleLikelihood) -> Callable[[Array, Array]
     nudged, weights = [], []
     for group in groups:
         for end, below, above, moves in _moves(group, centre, slopes):
-            weight = np.nan_to_num(moves * group.counts / (above - below), posinf=0, neginf=0).transpose(1, 2, 0)
+            weight = finite_or_zero(moves * group.counts / (above - below)).transpose(1, 2, 0)
             nudged += [replace(group, low=x) if end == "low" else replace(group, high=x) for x in (above, below)]
             weights += [weight, -weight]
     return partial(likelihood.weighted, nudged, weights)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from untwist.arrays import Array
+from untwist.arrays import Array, finite_or_zero
 from untwist.numerics.matrices import dot, eigh, largest, outer, product, times, whiten
 from untwist.numerics.surface import Derivatives, Peaks, Surface, finite, safe_step
 
@@ -43,7 +43,7 @@ def maximise_on_contour(
     found, setbacks, which = np.zeros(count, dtype=bool), np.zeros(count), np.arange(count)
     steps = safe_step(peaks.points, peaks.bases, peaks.heights)
     # Every search begins at the peak, where the surface's derivatives are known.
-    below: Derivatives = peaks.heights, np.zeros((count, size)), np.tile(-np.eye(size), (count, 1, 1))
+    below: Derivatives = peaks.heights, np.zeros((count, size)), np.zeros(bases.shape) - np.eye(size)
     for iteration in range(iterations):
         trial, local, step = points.take(which, 0) + moves.take(which, 0), bases.take(which, 0), steps[which]
         value, gradient, hessian = below = surface.derivatives(trial, local, step, which) if iteration else below
@@ -82,7 +82,7 @@ def _along_level_set(information: Array, normal: Array) -> tuple[Array, Array]:
     across = outer(normal, normal)
     within = np.eye(normal.shape[1]) - across
     projected = product(within, information, within) + across
-    return np.where(np.isfinite(projected), projected, 0), within
+    return finite_or_zero(projected), within
 
 
 def _move(drop: Array, gradient: Array, curvatures: Array, normal: Array, lagrangian: Array, radius: Array) -> Array:

@@ -90,7 +90,7 @@ def cubic(x: Array, nodes: Array, values: Array) -> Array:
             left + (right - left) * ((x - at[i]) / (at[i + level] - at[i]))
             for i, (left, right) in enumerate(pairwise(table))
         ]
-    return np.moveaxis(table[0], 0, -1)
+    return table[0].transpose(1, 2, 0)
 
 
 def crossings(table: Array, rows: Array, cells: Array) -> Array:
