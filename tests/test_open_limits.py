@@ -106,3 +106,11 @@ def test_a_band_is_found_along_a_curved_ridge():
     response = fit.at(x=[0, 0.7, 2]).mean()
     band, pointwise = response.band(), response.interval()
     assert np.all((band.low > 35) & (band.low < pointwise.low) & (pointwise.high < band.high) & (band.high < 55))
+
+
+def test_a_curve_that_ends_beside_its_fit_is_answered():
+    x = np.arange(1.0, 9)
+    y = 2 * x + np.sqrt(0.8) + np.random.default_rng(3).normal(size=8)
+    fit = ut.regress(lambda x, a, c: a * x + np.sqrt(c), x=x, y=y, start={"a": 1, "c": 0.1})
+    low, high = fit["a"].interval()
+    assert 0.8 < low < 2 < high < 2.5

@@ -108,7 +108,7 @@ class _Walks:
 
     def _against_wall(self, which: Array, points: Array) -> Array:
         """Whether the surface ends just beside each point, as where a formula overflows. The profile may go on."""
-        beside = around(points, self.basis[which], both_ways(points.shape[1]), _BESIDE)
+        beside = around(points, self.bases[which], both_ways(points.shape[1]), _BESIDE)
         return ~np.isfinite(self.surface.values(beside, which).sum(axis=1))
 
     def _move(self, which: Array, peaks: Peaks) -> None:
@@ -117,7 +117,7 @@ class _Walks:
         progress, gain = value - before, np.maximum(root, _QUIET) - np.maximum(self.root[which], _QUIET)
         # A leap that no shorter stride avoids is real: the profile has a cliff.
         short = (gain < _MOST_GAIN) | (self.setbacks[which] >= _CLIFF)
-        self.walls[which] += (walled := self._against_wall(which, peaks.points))
+        self.walls[which] += (walled := ~np.isfinite(root) | (~peaks.found & self._against_wall(which, peaks.points)))
         taken = np.isfinite(peaks.heights) & (progress > 1e-3 * stride) & short & ~walled
         self.stride[which] = np.where(
             taken, progress * np.clip(_AIM / np.maximum(gain, 1e-9), 0.5, _MOST_GROWTH), stride / 4
