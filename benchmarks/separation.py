@@ -27,6 +27,6 @@ def limits(design, y):
     try:
         fit = ut.regress(" + ".join(table), table, y=y, family="binomial", trials=trials)
         dose = fit.solve("x", mean=0.5, **dict.fromkeys(table.keys() - {"x"}, 0))
-        return [*fit["x"].interval(), *dose.interval(), bool(fit.notes)]
+        return [*fit["x"].interval(), *dose.interval(), any("no peak" in note for note in fit.notes)]
     except ut.DataError:
         return [np.nan] * 5
