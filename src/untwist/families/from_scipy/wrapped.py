@@ -148,9 +148,9 @@ class Summarised(Wrapped):
         if self.has("_ppf"):
             return self.quantile(p, theta)
         start = np.nan_to_num(self.support.to_unconstrained(guess), posinf=0, neginf=0)
-        return self._searched(p, *(theta[name] for name in self.shapes), start=start)
+        return self._searched(p, *(theta[name] for name in self.shapes), start=start, tolerance=1e-6)
 
-    def _searched(self, p: Array, *shapes: Array, start: Numbers = 0) -> Array:
+    def _searched(self, p: Array, *shapes: Array, start: Numbers = 0, tolerance: float = 1e-9) -> Array:
         p, *columns = np.broadcast_arrays(p, *shapes)
         flat, odds = dict(zip(self.shapes, map(np.ravel, columns), strict=True)), logit(p).ravel()
 
@@ -159,7 +159,7 @@ class Summarised(Wrapped):
             return logit(share.clip(0, 1)) - odds[which]
 
         # The first step is short, since it also sets the resolution, and a law may be very narrow.
-        roots = rising_root(excess, start + np.zeros(p.size), 1e-3, tolerance=1e-9)
+        roots = rising_root(excess, start + np.zeros(p.size), 1e-3, tolerance=tolerance)
         return self.support.from_unconstrained(roots).reshape(p.shape)
 
     def explain(self, noise: Array, theta: Parameters) -> Array:
