@@ -496,7 +496,9 @@ def scipy_distributions():
         for words, known in cases.items() if name not in NO_CLOSED_FORM else ():
             try:
                 x = model(*shapes).rvs(15, random_state=1)
-                times[f"{name}, `loc` {words}"] = seconds(limits_of_scipy, model, known, x)
+                runs = [seconds(limits_of_scipy, model, known, x)]
+                runs += [seconds(limits_of_scipy, model, known, x) for _ in range(2 * (runs[0] > 2))]
+                times[f"{name}, `loc` {words}"] = float(np.median(runs))
             except ut.DataError:
                 refused[words].append(name)
     slow = sorted((name for name in times if times[name] > 2), key=times.get, reverse=True)
