@@ -52,7 +52,7 @@ def in_blocks(function: Callable[[Array], Array], points: Array, cost: int) -> A
 
 
 def finite_or_zero(values: Array) -> Array:
-    """A tenth of the cost of np.nan_to_num on a small array."""
+    """With less overhead than np.nan_to_num."""
     return np.where(np.isfinite(values), values, 0)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters, triangle
+from untwist.arrays import Array, Parameters, finite_or_zero, triangle
 from untwist.covariates.coordinates import Coordinates
 from untwist.covariates.stacked import Size, Stacked
 from untwist.errors import DataError, call_user
@@ -194,9 +194,7 @@ class _CurveLikelihood(LinkedLikelihood):
 
     def _slopes(self, point: Array) -> Array:
         steps = _STEP * np.eye(len(point))
-        return np.nan_to_num(self._fitted(point + steps) - self._fitted(point - steps), posinf=0, neginf=0).T / (
-            2 * _STEP
-        )
+        return finite_or_zero(self._fitted(point + steps) - self._fitted(point - steps)).T / (2 * _STEP)
 
 
 class _NormalCurve(Structural):

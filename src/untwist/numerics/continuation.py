@@ -117,7 +117,10 @@ class _Walks:
         progress, gain = value - before, np.maximum(root, _QUIET) - np.maximum(self.root[which], _QUIET)
         # A leap that no shorter stride avoids is real: the profile has a cliff.
         short = (gain < _MOST_GAIN) | (self.setbacks[which] >= _CLIFF)
-        self.walls[which] += (walled := ~np.isfinite(root) | (~peaks.found & self._against_wall(which, peaks.points)))
+        walled = ~np.isfinite(root)
+        if not peaks.found.all():
+            walled |= ~peaks.found & self._against_wall(which, peaks.points)
+        self.walls[which] += walled
         taken = np.isfinite(peaks.heights) & (progress > 1e-3 * stride) & short & ~walled
         self.stride[which] = np.where(
             taken, progress * np.clip(_AIM / np.maximum(gain, 1e-9), 0.5, _MOST_GROWTH), stride / 4

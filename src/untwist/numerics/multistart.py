@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from untwist.arrays import Array, in_blocks
+from untwist.arrays import Array, finite_or_zero, in_blocks
 
 _CANDIDATES, _MOST_WORK = 2000, 2_000_000  # starts to survey, and residuals in that survey
 _DESCENTS = 3  # from the best of those that keep the signs of the start, and as many from the best of the rest
@@ -27,7 +27,7 @@ def least_squares(residuals: Callable[[Array], Array], start: Array, signs: Arra
 
     def jacobian(point: Array) -> Array:
         steps = _STEP * np.eye(len(point))
-        return np.nan_to_num(residuals(point + steps) - residuals(point - steps), posinf=0, neginf=0).T / (2 * _STEP)
+        return finite_or_zero(residuals(point + steps) - residuals(point - steps)).T / (2 * _STEP)
 
     def at(point: Array) -> Array:
         return residuals(point[None])[0]

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from untwist.arrays import Array, Parameters, triangle
+from untwist.arrays import Array, Parameters, finite_or_zero, triangle
 from untwist.errors import DataError
 from untwist.mechanism import Mechanism
 from untwist.mechanism.target import Form, Target
@@ -151,7 +151,7 @@ class Inversion(Population):
         last = np.where(excess <= 0, np.arange(len(_RUNGS)), 0).max(axis=1)
         after = np.minimum(last + 1, len(_RUNGS) - 1)
         inner, outer = excess[rays, last], excess[rays, after]
-        share = np.nan_to_num(inner / (inner - outer), posinf=0, neginf=0).clip(0, 1)
+        share = finite_or_zero(inner / (inner - outer)).clip(0, 1)
         # A ray that ends only because the simulation overflows is open too.
         unending = (unending & (last == after)) | (outer == np.inf)
         return offsets[rays, last] + share[:, None] * (offsets[rays, after] - offsets[rays, last]), unending

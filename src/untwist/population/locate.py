@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from untwist.arrays import Array, Numbers, in_blocks
+from untwist.arrays import Array, Numbers, finite_or_zero, in_blocks
 from untwist.errors import DataError
 from untwist.mechanism import REAL, Mechanism, Range
 
@@ -78,7 +78,7 @@ class Pilot:
                 break
             steps = wanted
         residual = (self.observed - typical[0]) / spread[0]
-        return Location(point, steps, spread[0], np.nan_to_num(slopes, posinf=0, neginf=0)), residual
+        return Location(point, steps, spread[0], finite_or_zero(slopes)), residual
 
     def descend(self, point: Array, steps: Array, moves: int = 50, moving: Numbers = True) -> tuple[Location, float]:
         """Gauss–Newton, in units that are renewed at each step."""

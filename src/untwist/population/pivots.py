@@ -21,17 +21,8 @@ from untwist.population.quadrature import INNER, OUTER, nodes
 
 # The location's law is tabled at these, closely enough to be taken as linear between them.
 _SCORES = np.linspace(-REACH, REACH, 261)
-_COUNTS = (
-    64,
-    80,
-    128,
-    256,
-    512,
-    1024,
-    2048,
-    4096,
-    8192,
-)  # of nodes. The last bounds the cost where the integrand is all but a step
+# Of nodes. The last bounds the cost where the integrand is all but a step.
+_COUNTS = (64, 80, 128, 256, 512, 1024, 2048, 4096, 8192)
 
 
 @dataclass(frozen=True)

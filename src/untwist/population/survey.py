@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.special import logit
 
-from untwist.arrays import Array
+from untwist.arrays import Array, finite_or_zero
 from untwist.errors import DataError
 from untwist.mechanism import Mechanism
 from untwist.numerics.matrices import largest
@@ -128,7 +128,7 @@ def _combined(model: Mechanism, data: Array, location: Location, rng: np.random.
 
 def _check_identified(equations: Equations, slopes: Array) -> None:
     """Refuse parameters that can move together, for most noises, with no change in any statistic."""
-    slopes = np.nan_to_num(slopes, posinf=0, neginf=0).swapaxes(0, 1)
+    slopes = finite_or_zero(slopes).swapaxes(0, 1)
     directions, sizes, _ = np.linalg.svd(slopes / np.maximum(np.linalg.norm(slopes, axis=-1, keepdims=True), 1e-300))
     if (collinear := sizes[:, -1] < _COLLINEAR).mean() > 0.9:
         involved = np.median(np.abs(directions[collinear, :, -1]), axis=0) > 1e-3

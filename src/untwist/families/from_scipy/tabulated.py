@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from untwist.arrays import Array, Parameters
+from untwist.arrays import Array, Parameters, finite_or_zero
 from untwist.mechanism import REAL
 from untwist.numerics.polynomials import stand_in
 from untwist.population.laws import Map
@@ -39,7 +39,7 @@ class Tabulated:
         first, last = _squeezed(np.clip(law.windows[name], -reach, reach))
         self.places = np.arange(first, last, _STEP)
         table = self._exact(self._shapes(self.places), _SCORES)
-        padded = np.pad(np.nan_to_num(table, posinf=0, neginf=0), _MARGIN, "reflect", reflect_type="odd")
+        padded = np.pad(finite_or_zero(table), _MARGIN, "reflect", reflect_type="odd")
         self.spline = ndimage.spline_filter(padded, mode="mirror")
         middles = self._exact(self._shapes(self.places[:-1] + _STEP / 2), _SCORES[:-1] + _STEP / 2)
         errors = np.abs(self._at(np.indices(middles.shape) + 0.5) - middles)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import logit
 
-from untwist.arrays import Array, Numbers, Parameters
+from untwist.arrays import Array, Numbers, Parameters, finite_or_zero
 from untwist.errors import DataError
 from untwist.families.from_scipy.shapes import shape_ranges
 from untwist.families.from_scipy.tabulated import Tabulated
@@ -147,7 +147,7 @@ class Summarised(Wrapped):
         """For simulation. Where SciPy has no formula, a search from a good guess takes a few steps, not forty."""
         if self.has("_ppf"):
             return self.quantile(p, theta)
-        start = np.nan_to_num(self.support.to_unconstrained(guess), posinf=0, neginf=0)
+        start = finite_or_zero(self.support.to_unconstrained(guess))
         return self._searched(p, *(theta[name] for name in self.shapes), start=start, tolerance=1e-6)
 
     def _searched(self, p: Array, *shapes: Array, start: Numbers = 0, tolerance: float = 1e-9) -> Array:
