@@ -136,3 +136,12 @@ def test_a_name_that_is_also_an_outcome_is_not_counted_as_one():
     assert read(io.StringIO("Pass\nPass\nFail\nPass")).n == 4
     groups = read_groups(io.StringIO("Lot,Pass\nA,Pass\nA,Fail\nB,Pass"), by="Lot", column="Pass")
     assert {name: each.n for name, each in groups.items()} == {"A": 2, "B": 1}
+
+
+@pytest.mark.parametrize(("first", "other"), [("treated", "control"), ("Test", "Reference"), ("CASE", "CONTROL")])
+def test_a_first_row_whose_label_is_like_a_name_is_not_lost(first, other):
+    rows = f"{first},pass\n{other},fail\n{other},pass"
+    with pytest.raises(DataError, match=f"Row 1 could be a header or data: '{first}'"):
+        read_table(opened(rows.encode()))
+    groups = read_groups(io.StringIO("arm,result\n" + rows), by="arm")
+    assert {name: each.n for name, each in groups.items()} == {first: 1, other: 2}

@@ -66,9 +66,14 @@ def _among_words(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
     top = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)
     columns = list(zip(*rows[top:], strict=False))
     alike = [column for column in columns if _is_outcome(*map(str.casefold, column))]
-    others = (words(column[0]) for column in columns if column not in alike)
-    if not alike or any(LABEL.fullmatch(name) or GROUPING.fullmatch(name) for name in others):
+    named = [column for column in columns if column not in alike and _could_name_labels(column[0])]
+    if not alike or any(_look(cell) not in map(_look, below) for cell, *below in named):
         return top, top + 1
+    if named:  # as "treated" above "control"
+        raise DataError(
+            f"Row {numbers[top]} could be a header or data: {quote(named[0][0])} is like a name, and "
+            f"{quote(alike[0][0])} like an outcome. Rename that if it names the column, or else add a header."
+        )
     for cell, *below in alike:
         cases = {(each.islower(), each.isupper()) for each in below if each}
         if len(cases) == 1 and (cell.islower(), cell.isupper()) not in cases:
@@ -77,6 +82,14 @@ def _among_words(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
                 "another letter case. Rename it if it names the column, or else write it as they are."
             )
     return None, top
+
+
+def _could_name_labels(cell: str) -> bool:
+    return bool(LABEL.fullmatch(words(cell)) or GROUPING.fullmatch(words(cell)))
+
+
+def _look(cell: str) -> tuple[bool, bool, bool]:
+    return cell.islower(), cell.isupper(), cell.isalpha()
 
 
 def _is_outcome(cell: str, *below: str) -> bool:
