@@ -78,10 +78,10 @@ def _law(population: Population, likelihood: Likelihood, target: Target, leapt: 
     suspect = not target.smooth and likelihood.smooth and np.isfinite(near.values).all()
     if suspect and has_kink(likelihood, target) and population.round_trips:
         return None
-    line = None
+    line, rough = None, near.method != MODIFIED_ROOT and not population.model.ridged
     if near.escape and likelihood.discrete and np.isfinite(near.values[[0, -1]]).any():
         near, line = _separated(likelihood, target, near, population.settings)
-    elif near.profile and likelihood.smooth and (likelihood.crowded or near.method != MODIFIED_ROOT):
+    elif near.profile and likelihood.smooth and (likelihood.crowded or rough):
         line = calibration(likelihood, target, *near.profile, population.settings)
         near = replace(near.calibrated(line), method=HYBRID) if line else near
     return _marginal(likelihood, target, near, line or Calibration())

@@ -38,7 +38,8 @@ class ScipyContinuous(Affine):
         still = np.isinf(ends) | (not fixed.location_free and (not fixed.scale_free or ends == 0))
         fixed.support = Range(*map(float, np.where(still, location + scale * ends, REAL)))
         fixed.regular = bool(still.all()) and fixed.standard.fixed
-        fixed.thinning = 10 if len(fixed.forms) > 1 else 1  # there is no table of quantiles, and few draws have a root
+        fixed.ridged = len(fixed.forms) > 1
+        fixed.thinning = 10 if fixed.ridged else 1  # there is no table of quantiles, and few draws have a root
         fixed.may_rule_out_data = fixed.standard.fixed or len(fixed.forms) != 1  # else as for the GEV
         # With a third parameter, r* missed 9% on ten values of the generalised logistic.
         fixed.has_better_likelihood = (

@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from untwist.arrays import Array, Numbers, Parameters, finite_or_zero
 from untwist.errors import DataError
+from untwist.families.from_scipy.series import SHARED, Series
 from untwist.families.from_scipy.shapes import shape_ranges
 from untwist.families.from_scipy.tabulated import Tabulated
 from untwist.families.standard import Standard
@@ -35,13 +36,16 @@ class Wrapped(Standard):
 
     def call(self, method: str, theta: Parameters, *x: Numbers) -> Array:
         # SciPy takes the result's shape from the parameters that it checks, which need not be all of them.
-        shapes = np.broadcast_arrays(*(np.clip(theta[name], *self._window(name, theta)) for name in self.shapes))
+        shapes = np.broadcast_arrays(*self.usable_shapes(theta))
         try:
             return np.asarray(getattr(self.distribution, method)(*x, *shapes), dtype=float)
         except (ArithmeticError, ValueError, RuntimeError, TypeError) as error:
             raise DataError(
                 f"SciPy's {self.distribution.name}.{method} failed: {error}. Choose another model."
             ) from error
+
+    def usable_shapes(self, theta: Parameters) -> list[Array]:
+        return [np.clip(theta[name], *self._window(name, theta)) for name in self.shapes]
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
         return self.call("ppf", theta, p)
@@ -163,7 +167,18 @@ class Summarised(Wrapped):
         return self.support.from_unconstrained(roots).reshape(p.shape)
 
     def explain(self, noise: Array, theta: Parameters) -> Array:
-        return self.quantile(noise, theta) if self._table is None else self._table(noise, theta)
+        if self._table is not None:
+            return self._table(noise, theta)
+        if self.has("_ppf") or noise.size < SHARED or any(np.size(theta[name]) > 1 for name in self.shapes):
+            return self.quantile(noise, theta)
+        values = self.series(noise, theta)
+        if (rest := np.isnan(values)).any():
+            values[rest] = self.quantile(noise[rest], theta).ravel()
+        return values
+
+    @cached_property
+    def series(self) -> Series:
+        return Series(self)
 
     @cached_property
     def _table(self) -> Tabulated | None:
