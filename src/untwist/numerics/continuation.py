@@ -20,6 +20,7 @@ _MOST_GROWTH = 4  # of the stride in one step, and so of the distance that the s
 _CLIFF = 5  # setbacks, each of which quarters the stride
 _ROUND, _LEAST_ADVANCE = 10, 0.01  # a walk has stalled if so many steps add no more than this share to it
 _BESIDE, _MOST_WALLS = 0.01, 3  # standard errors from a point, and steps that may run into a wall before a restart
+_FAR_OUT = 100  # first strides, beyond which a ridge may be too narrow for any correction to converge
 _MOST_RESTARTS, _MOST_STEPS = 3, 150
 _SCATTER = np.geomspace(1e-3, 3e-2, 1000)[:, None]  # of trial points for a restart, as shares of the reach
 _STRETCHES = 4.0 ** np.arange(1, 8)[:, None]  # of a ray, which spans more than that thousandfold
@@ -158,8 +159,10 @@ class _Walks:
         flat = np.diff(np.maximum(path.roots, _QUIET)) <= _LEVEL_RATE * growth + 1e-4
         return float(growth[::-1] @ np.minimum.accumulate(flat[::-1]))
 
-    def level_at_wall(self, i: int) -> bool:
-        return bool(self.walls[i]) and self.last_word(i, converged=False) is Ending.LEVEL
+    def level_where_it_fails(self, i: int, converged: bool) -> bool:
+        """A step that falls short of the profile overstates the root, so going on would end in a false limit."""
+        failing = self.walls[i] or (not converged and self.length(i) > _FAR_OUT * self.first_stride[i])
+        return bool(failing) and self.last_word(i, converged=False) is Ending.LEVEL
 
     def has_stalled(self, i: int) -> bool:
         (recent := self.recent[i]).append(self.value[i])
@@ -234,7 +237,7 @@ def follow_profile(
         for i, converged in zip(going, walks.step(np.array(going)), strict=True):
             if walks.root[i] >= radius:
                 endings[i] = Ending.REACHED
-            elif walks.level(i) >= _LEVEL_SPAN or walks.value[i] > ceiling or walks.level_at_wall(i):
+            elif walks.level(i) >= _LEVEL_SPAN or walks.value[i] > ceiling or walks.level_where_it_fails(i, converged):
                 endings[i] = Ending.LEVEL
             elif walks.has_stalled(i):
                 if walks.restarts[i] == _MOST_RESTARTS:

@@ -31,8 +31,8 @@ class ScipyContinuous(Affine):
         fixed = super().given(known)
         fixed.standard = Summarised(self.distribution, fixed.known)
         fixed.parameters = self.parameters | fixed.standard.shapes
-        if fixed.forms:
-            fixed.form_window = fixed.standard.windows[fixed.forms[0]]
+        if len(fixed.forms) == 1:
+            fixed.form_window = fixed.standard.window(fixed.forms[0])
         location, scale = fixed.place(dict(fixed.known))
         ends = np.array(fixed.standard.support)
         still = np.isinf(ends) | (not fixed.location_free and (not fixed.scale_free or ends == 0))

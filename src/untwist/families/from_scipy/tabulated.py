@@ -28,7 +28,7 @@ class Tabulated:
 
         self.law, self.name = law, name
         reach = np.inf if law.shapes[name] == REAL or not law.has("_ppf") else _REACH
-        first, last = squeezed(np.clip(law.windows[name], -reach, reach))
+        first, last = squeezed(np.clip(law.window(name), -reach, reach))
         self.places = np.arange(first, last, _STEP)
         table = self._exact(self.places, _SCORES)
         padded = np.pad(finite_or_zero(table), _MARGIN, "reflect", reflect_type="odd")

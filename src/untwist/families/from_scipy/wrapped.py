@@ -32,7 +32,10 @@ class Wrapped(Standard):
     def __init__(self, distribution: Any, known: Mapping[str, float] | None = None) -> None:
         self.distribution, self.shapes = distribution, shape_ranges(distribution, known)
         self.known = known or {}
-        self.windows = dict.fromkeys(self.shapes, (-_WINDOW, _WINDOW))
+
+    def window(self, name: str) -> tuple[float, float]:
+        """The free coordinates of a shape that stand for the ends of its range."""
+        return -_WINDOW, _WINDOW
 
     def call(self, method: str, theta: Parameters, *x: Numbers) -> Array:
         # SciPy takes the result's shape from the parameters that it checks, which need not be all of them.
@@ -45,7 +48,7 @@ class Wrapped(Standard):
             ) from error
 
     def usable_shapes(self, theta: Parameters) -> list[Array]:
-        return [np.clip(theta[name], *self._window(name, theta)) for name in self.shapes]
+        return [self._usable_shape(name, theta[name]) for name in self.shapes]
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
         return self.call("ppf", theta, p)
@@ -105,14 +108,12 @@ class Wrapped(Standard):
             name: float(span.from_unconstrained(0.5 if span != REAL else 0.1)) for name, span in self.shapes.items()
         }
 
-    def _window(self, name: str, theta: Parameters) -> Array:
+    def _usable_shape(self, name: str, value: Numbers) -> Array:
         """A shape at the end of its range stands for the limit there. Any other is left as it is, if it is safe."""
-        span, value = self.shapes[name], theta[name]
-        inner = span.from_unconstrained(np.array(self.windows[name]))
+        span = self.shapes[name]
         outer = span if span == REAL or name in self.known else span.from_unconstrained(np.array([-_SAFE, _SAFE]))
-        return np.array(
-            [np.where(value <= span.low, inner[0], outer[0]), np.where(value >= span.high, inner[1], outer[1])]
-        )
+        safe, ends = np.clip(value, *outer), [np.less_equal(value, span.low), np.greater_equal(value, span.high)]
+        return np.select(ends, span.from_unconstrained(np.array(self.window(name))), safe) if np.any(ends) else safe
 
 
 class Summarised(Wrapped):
@@ -120,6 +121,7 @@ class Summarised(Wrapped):
 
     def __init__(self, distribution: Any, known: Mapping[str, float]) -> None:
         super().__init__(copy.copy(distribution), known)
+        self._windows: dict[str, tuple[float, float]] = {}
         guess, self.free_shape = self.guess(1), bool(set(self.shapes) - set(known))
         tried = self._tried(known)
         low, high = (end[~np.isnan(end)] for end in self.call("support", tried).reshape(2, -1))
@@ -133,14 +135,18 @@ class Summarised(Wrapped):
             self.call("cdf", {**guess, **known}, 1e3) < 1.001
         ):
             raise DataError(f"SciPy has no usable distribution function for {distribution.name}. Choose another model.")
-        for name in set(self.shapes) - set(known):
-            self.windows[name] = self._usable(name, -1, {**guess, **known}), self._usable(name, 1, {**guess, **known})
         q = np.atleast_2d(self.quantile(np.array([0.001, 0.25, 0.5, 0.75, 0.999]), tried))
         # SciPy gives the whole line as the support of some laws that end, such as pearson3.
         beyond = self.logpdf(q[:, [0, 4]] + (q[:, 3:4] - q[:, 1:2]) * [-1, 1], tried)
         self.fixed &= not (np.isneginf(beyond) & np.isinf(self.support)).any()
         self.heavy = bool(not self.shapes and q[0, 4] - q[0, 0] > 30 * (q[0, 3] - q[0, 1]))
         self.symmetric = bool(np.allclose(q[:, 3] - q[:, 2], q[:, 2] - q[:, 1]))
+
+    def window(self, name: str) -> tuple[float, float]:
+        """Sought only when it is needed, since SciPy may be very slow so far out."""
+        if name not in self.known and name not in self._windows:
+            self._windows[name] = self._reach(name, -1), self._reach(name, 1)
+        return self._windows.get(name) or super().window(name)
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
         # Where SciPy has no formula, or that fails, it would seek each quantile in turn. Pickling undoes this line.
@@ -206,11 +212,11 @@ class Summarised(Wrapped):
             for name, span in self.shapes.items()
         }
 
-    def _usable(self, name: str, side: int, theta: Parameters) -> float:
+    def _reach(self, name: str, side: int) -> float:
         """How far a shape can go to one side before SciPy's quantiles overflow or collapse."""
         reaches = side * (2.0 ** np.arange(1, _WINDOW) if self.shapes[name] == REAL else np.arange(2, _WINDOW + 0.1))
-        shapes = self.shapes[name].from_unconstrained(reaches[:, None])
-        q = self.quantile(np.array([1e-6, 0.1, 0.5, 0.9, 1 - 1e-6]), {**theta, name: shapes})
+        theta = {**self.guess(1), **self.known, name: self.shapes[name].from_unconstrained(reaches[:, None])}
+        q = self.quantile(np.array([1e-6, 0.1, 0.5, 0.9, 1 - 1e-6]), theta)
         fine = (np.abs(q) < 1e150).all(axis=1) & (np.diff(q[:, 1:-1]) > 0).all(axis=1)
         return float(np.r_[side, reaches][np.minimum.accumulate(fine).sum()])
 
