@@ -15,7 +15,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import product
@@ -494,24 +494,33 @@ def scipy_distributions():
     for name, shapes in dict(distcont[::-1]).items():
         model, cases = getattr(stats, name), {"free": None} | ({"known": {"loc": 0}} if shapes else {})
         for words, known in cases.items() if name not in NO_CLOSED_FORM else ():
-            try:
-                x = model(*shapes).rvs(15, random_state=1)
-                runs = [seconds(limits_of_scipy, model, known, x)]
-                runs += [seconds(limits_of_scipy, model, known, x) for _ in range(2 * (runs[0] > 2))]
-                times[f"{name}, `loc` {words}"] = float(np.median(runs))
-            except ut.DataError:
-                refused[words].append(name)
-    slow = sorted((name for name in times if times[name] > 2), key=times.get, reverse=True)
-    rows = [[name, f"{times[name]:.1f}" + " (missed)" * (times[name] > 3)] for name in slow]
-    rows.append([f"the median of all {len(times)}", f"{np.median(list(times.values())):.2f}"])
+            samples = [model(*shapes).rvs(15, random_state=seed) for seed in range(1, 6)]
+            times[f"{name}, `loc` {words}"], answers = zip(
+                *(scipy_limits(model, known, x) for x in samples), strict=True
+            )
+            if not all(answers):
+                refused[words].append(name + f" ({answers.count(False)} of 5)" * any(answers))
+    slow = sorted((name for name in times if max(times[name]) > 2), key=lambda name: -max(times[name]))
+    times["all"] = np.concatenate(list(times.values()))
+    rows = [
+        [name, f"{np.median(times[name]):.2f}", f"{max(times[name]):.1f}" + " (missed)" * (max(times[name]) > 3)]
+        for name in [*slow, "all"]
+    ]
     print(rows, refused)
     lists = (f"Refused, with a reason, if `loc` is {words}: {', '.join(sorted(refused[words]))}." for words in refused)
-    return "\n\n".join([markdown(["Distribution", "Seconds"], rows), *lists]), sum(each > 3 for each in times.values())
+    table = markdown(["Distribution", "Median seconds", "Slowest"], rows)
+    return "\n\n".join([table, *lists]), int(max(times["all"]) > 3)
 
 
-def limits_of_scipy(model, known, x):
-    fit = ut.infer(x, model, known=known)
-    return [fit[name].interval() for name in fit.model.free]
+def scipy_limits(model, known, x):
+    """The seconds that it takes, and whether it is answered."""
+    start = time.perf_counter()
+    with suppress(ut.DataError):
+        fit = ut.infer(x, model, known=known)
+        for name in fit.model.free:
+            fit[name].interval()
+        return time.perf_counter() - start, True
+    return time.perf_counter() - start, False
 
 
 def evaluations(k, low, seed):

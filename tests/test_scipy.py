@@ -151,3 +151,45 @@ def test_draws_that_were_thinned_show_it_in_their_error():
     assert len(thinned.draws) == 9999
     assert limits(thinned) == pytest.approx(limits(few), rel=0.02)
     assert thinned.interval().mc_error == pytest.approx(few.interval().mc_error, rel=0.25)
+
+
+@pytest.mark.parametrize(("model", "scale"), [(stats.weibull_min, np.inf), (stats.lognorm, np.inf), (stats.gamma, 0)])
+def test_a_threshold_is_open_where_a_law_with_none_fits(model, scale):
+    """Each tends to a law on the whole line as its shape nears an end, and its scale runs away with it."""
+    x = stats.weibull_min(2.5, 10, 5).rvs(15, random_state=1)
+    fit = ut.infer(x, model, n_draws=999)
+    low, high = fit["loc"].interval()
+    assert low == -np.inf
+    assert 9 < high < x.min()
+    assert scale in limits(fit["scale"])
+    assert limits(fit.dist.quantile(0.5)) == pytest.approx([12.4, 14.5], abs=0.3)
+
+
+def test_a_scale_that_settles_as_the_shape_runs_away_stays_bounded():
+    fit = ut.infer(GAUSSIAN, stats.t, n_draws=999)
+    assert fit["df"].interval().high == np.inf
+    assert limits(fit["scale"])[1] == pytest.approx(limits(ut.infer(GAUSSIAN, "normal")["sigma"])[1], rel=0.15)
+
+
+def test_a_ridge_that_grows_too_narrow_to_follow_gives_no_false_limit():
+    """A normal law fits within the 95% contour, and Johnson's tends to it whatever its a and loc."""
+    x = stats.johnsonsu(2.554395574161155, 2.2482281679651965).rvs(15, random_state=3)
+    fit = ut.infer(x, stats.johnsonsu)
+    assert tuple(fit["a"].interval()) == tuple(fit["loc"].interval()) == (-np.inf, np.inf)
+    assert 0.5 < fit["b"].interval().low < 1
+
+
+def test_a_profile_that_is_lost_on_a_ridge_is_refused():
+    fit = ut.infer(stats.jf_skew_t(8, 4).rvs(15, random_state=3), stats.jf_skew_t)
+    with pytest.raises(ut.DataError, match="could not be followed as far as these limits on loc"):
+        fit["loc"].interval()
+    low, high = fit.dist.quantile(0.5).interval()
+    assert 0 < low < stats.jf_skew_t(8, 4).median() < high < 2
+
+
+def test_searched_quantiles_are_simulated_from_a_series_that_agrees_with_them():
+    model, noise = resolve(stats.geninvgauss, {"loc": 0}), np.r_[1e-7, np.linspace(0.001, 0.999, 400)][None]
+    values = model.explain(noise, model.columns({"p": 2.3, "b": 1.5, "scale": 1}))
+    assert all(model.standard.series.made.values())
+    assert len(model.standard.series.made) == 1
+    assert stats.norm.ppf(stats.geninvgauss.cdf(values, 2.3, 1.5)) == pytest.approx(stats.norm.ppf(noise), abs=2e-4)

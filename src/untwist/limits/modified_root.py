@@ -73,18 +73,27 @@ def _law(population: Population, likelihood: Likelihood, target: Target, leapt: 
     if (rest := likelihood.without_runaways(target)) is not None:
         return _law(population, rest, target, next(_leapt(rest, target)) if can_leap(rest, target) else None)
     if (near := _walked(likelihood, target, _near_radii(likelihood))) is None:
+        if likelihood.ridged and target.smooth and np.isfinite(population.typical(target)).all():
+            raise _lost(target)  # percentiles of draws that stop short on the ridge missed most of the time
         return None
     # A kink beside the profile biases it too, and round trips can measure that. A pole has opened the limits.
     suspect = not target.smooth and likelihood.smooth and np.isfinite(near.values).all()
     if suspect and has_kink(likelihood, target) and population.round_trips:
         return None
-    line, rough = None, near.method != MODIFIED_ROOT and not population.model.ridged
+    line, rough = None, near.method != MODIFIED_ROOT and not likelihood.ridged
     if near.escape and likelihood.discrete and np.isfinite(near.values[[0, -1]]).any():
         near, line = _separated(likelihood, target, near, population.settings)
     elif near.profile and likelihood.smooth and (likelihood.crowded or rough):
         line = calibration(likelihood, target, *near.profile, population.settings)
         near = replace(near.calibrated(line), method=HYBRID) if line else near
     return _marginal(likelihood, target, near, line or Calibration())
+
+
+def _lost(target: Target, remedy: str = "Use") -> DataError:
+    return DataError(
+        f"The likelihood could not be followed as far as these limits on {target.name}. "
+        f"{remedy} a model with fewer parameters."
+    )
 
 
 def _separated(
@@ -162,10 +171,7 @@ def _marginal(likelihood: Likelihood, target: Target, near: Trace, line: Calibra
 
     def vouch(tail: float) -> None:
         if not near.spans(scores := ndtri([tail, 1 - tail])) and not whole().spans(scores):
-            raise DataError(
-                f"The likelihood could not be followed as far as these limits on {target.name}. Lower the level, or "
-                "use a model with fewer parameters."
-            )
+            raise _lost(target, "Lower the level, or use")
 
     both = Law(cdf, lambda p: law(near.spans(ndtri(p))).ppf(p))
     centre = (lambda: float(target.range.from_unconstrained(near.escape))) if near.escape else None

@@ -50,6 +50,7 @@ class Likelihood(Surface):
     enough_for_an_edge = LARGE_SAMPLE // 10  # such units, from which r* holds though the support moves
     lesser_peaks: tuple[Array, ...] = ()  # others that a search came upon, whose surroundings limits must take in
     crowded = False  # it has too few units for each parameter to trust r*, and can be simulated instead
+    ridged = False  # so many like it have no peak that neither simulation nor draws can mend its profile
     spiked = False  # it rises without bound at an edge, which the profile of a small sample may run into
     discrete = False  # its records are counts, so they tie
     searches_widely = False  # for other peaks, which samples that are analysed together would have to do without

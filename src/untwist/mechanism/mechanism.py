@@ -109,6 +109,10 @@ class Mechanism(Model, Variable):
         """Whether theory makes the target's percentiles in the population bootstrap exact."""
         return False
 
+    def limiting(self, name: str, theta: Parameters) -> Array:
+        """A parameter's draws. One that runs away as another nears the end of its range is drawn as a stand-in."""
+        return theta[name]
+
     def possible(self, name: str, sample: Sample) -> Range:
         """The values of a parameter that the sample doesn't rule out for certain."""
         return self.parameters[name]

@@ -37,7 +37,7 @@ class Model:
     known: Mapping[str, float] = {}
     dependent = False  # its rows share random effects, so it has residuals of its own
     takes_summary = False  # a mean, a standard deviation and a size are all that it needs
-    ridged = False  # its samples so often have no peak that simulating them calibrates nothing
+    ridged = False  # its parameters can stand in for each other, so that many samples have no peak
     ratios: Mapping[str, str] = {}  # what users call the exponential of some coefficients
     law: Variable  # of one row, with the parameters that `condition` gives
 

@@ -101,6 +101,7 @@ class SampleLikelihood(Likelihood):
     def __init__(self, model: Model, sample: Sample, chart: Chart, regular: bool = True) -> None:
         self.model, self.sample, self.chart, self.regular = model, sample, chart, regular
         self.informative, self.discrete = sample.count(sample.observed | sample.interval_censored), model.law.discrete
+        self.ridged = model.ridged and regular
         self.groups = list(self._grouped(Batch.of(sample) if sample.gauge is None else Batch.of(sample).packed()))
 
     def of_batch(self, batch: Batch) -> Self:

@@ -105,6 +105,8 @@ class Bootstrap(Population):
         return self.equations.theta(roots[rows % len(roots), rows % roots.shape[1]])
 
     def ends(self, target: Target) -> tuple[Array, Array]:
+        if target.form is Form.PARAMETER:
+            target = replace(target, function=lambda theta, _: self.equations.model.limiting(target.name, theta))
         if not self.solutions.others or target.form is Form.NEXT:
             return super().ends(target)
         values = [target(self.equations.theta(each))[:, 0] for each in (self.solutions.first, *self.solutions.others)]

@@ -56,7 +56,9 @@ def _likelihood_is_better(problem: Problem) -> bool:
     n, likelihood, mechanism = problem.sample.n, problem.likelihood, problem.mechanism
     if likelihood is None or mechanism is None:
         return False
-    return n > MOST_UNITS or ((n >= LARGE_SAMPLE or mechanism.solver(problem.data) is None) and likelihood.has_profile)
+    if n > MOST_UNITS or likelihood.ridged:
+        return True
+    return (n >= LARGE_SAMPLE or mechanism.solver(problem.data) is None) and likelihood.has_profile
 
 
 def _structural(problem: Problem, _: bool) -> Population | None:

@@ -17,6 +17,8 @@ from untwist.numerics.special import l_moment
 from untwist.population.equations import Solver
 from untwist.sample import Sample
 
+_LEAST_DRIFT = 0.3  # in spreads, or of their logarithm, over the last half of the way to an end
+
 
 class ScipyContinuous(Affine):
     standard: Summarised
@@ -54,6 +56,19 @@ class ScipyContinuous(Affine):
     def explain(self, noise: Array, theta: Parameters) -> Array:
         location, scale = self.place(theta)
         return location + scale * self.standard.explain(noise, theta)
+
+    def limiting(self, name: str, theta: Parameters) -> Array:
+        """To keep the law in place, the location and the scale must undo what a shape does on its way to an end."""
+        values = theta[name]
+        for form in self.forms if len(self.forms) == 1 and name not in self.forms else ():
+            for end, place in zip(self.parameters[form], self.form_window, strict=True):
+                shapes = self.parameters[form].from_unconstrained(np.array([[place / 2], [place]]))
+                low, middle, high = self.standard.quantile(np.array([0.25, 0.5, 0.75]), {**self.known, form: shapes}).T
+                size = high - low if self.location_free else np.abs(low) + np.abs(high)
+                drift = np.diff(np.log(size) if name == "scale" else middle / size**self.scale_free).item()
+                if abs(drift) > _LEAST_DRIFT:
+                    values = np.where(theta[form] == end, self.parameters[name][drift < 0], values)
+        return values
 
     def possible(self, name: str, sample: Sample) -> Range:
         low, high = self.standard.support

@@ -213,11 +213,11 @@ class Summarised(Wrapped):
         }
 
     def _reach(self, name: str, side: int) -> float:
-        """How far a shape can go to one side before SciPy's quantiles overflow or collapse."""
+        """How far a shape can go to one side before SciPy's quantiles overflow or run out of digits."""
         reaches = side * (2.0 ** np.arange(1, _WINDOW) if self.shapes[name] == REAL else np.arange(2, _WINDOW + 0.1))
         theta = {**self.guess(1), **self.known, name: self.shapes[name].from_unconstrained(reaches[:, None])}
         q = self.quantile(np.array([1e-6, 0.1, 0.5, 0.9, 1 - 1e-6]), theta)
-        fine = (np.abs(q) < 1e150).all(axis=1) & (np.diff(q[:, 1:-1]) > 0).all(axis=1)
+        fine = (np.abs(q) < 1e150).all(axis=1) & (np.diff(q[:, 1:-1]) > 1e-9 * np.abs(q[:, 2:3])).all(axis=1)
         return float(np.r_[side, reaches][np.minimum.accumulate(fine).sum()])
 
     def centre(self, y: Array) -> Array:
