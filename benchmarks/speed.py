@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
 from functools import partial
 from importlib.metadata import version
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -501,7 +501,7 @@ def scipy_distributions():
             if not all(answers):
                 refused[words].append(name + f" ({answers.count(False)} of 5)" * any(answers))
     slow = sorted((name for name in times if max(times[name]) > 2), key=lambda name: -max(times[name]))
-    times["all"] = np.concatenate(list(times.values()))
+    times["all"] = tuple(chain(*times.values()))
     rows = [
         [name, f"{np.median(times[name]):.2f}", f"{max(times[name]):.1f}" + " (missed)" * (max(times[name]) > 3)]
         for name in [*slow, "all"]

@@ -109,7 +109,9 @@ def _log_density(likelihood: SampleLikelihood) -> Callable[[Array], Array]:
     ]
 
     def log_density(points: Array) -> Array:
-        theta, total = chart.theta(points), likelihood(points) + chart.log_jacobian(points)
+        theta, total = chart.theta(points), np.array(likelihood(points))
+        if (possible := np.isfinite(total)).any():  # the Jacobian costs far more
+            total[possible] += chart.log_jacobian(points[possible])
         for rows, shares in halves:
             limits = rows.low if rows.kind == "right_censored" else rows.high
             seen_instead = rows.law.logpdf(limits, rows.given(theta)) - replace(rows, entry=None).terms(theta)
