@@ -482,6 +482,9 @@ def from_scipy():
         yield simulated(
             model, "", 10, names, truth=truth, label=label, audit={"known": known, "n_draws": 399}, **options
         )
+    options = {"truth": {"s": 0.6, "loc": 0, "scale": 1}, "label": "lognorm", "replications": 1000, "may_be_open": True}
+    for design, stop in (("", {}), ("stopped with half failed", {"stop_at_time": 1})):
+        yield simulated(stats.lognorm, design, 20, ["loc", "B10"], audit={"n_draws": 399, **stop}, **options)
 
 
 SECTIONS = {

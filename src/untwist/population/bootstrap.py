@@ -110,9 +110,8 @@ class Bootstrap(Population):
         if not self.solutions.others or target.form is Form.NEXT:
             return super().ends(target)
         values = [target(self.equations.theta(each))[:, 0] for each in (self.solutions.first, *self.solutions.others)]
-        return np.resize(np.min(values, axis=0), self.settings.n_draws), np.resize(
-            np.max(values, axis=0), self.settings.n_draws
-        )
+        low, high = (np.resize(end(values, axis=0), self.settings.n_draws) for end in (np.min, np.max))
+        return low, high
 
     def exact(self, target: Target) -> Marginal | None:
         if self.limits_by_likelihood or (len(self.model.free) == 1 and target.form is not Form.PARAMETER):
