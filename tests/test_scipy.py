@@ -193,3 +193,9 @@ def test_searched_quantiles_are_simulated_from_a_series_that_agrees_with_them():
     assert all(model.standard.series.made.values())
     assert len(model.standard.series.made) == 1
     assert stats.norm.ppf(stats.geninvgauss.cdf(values, 2.3, 1.5)) == pytest.approx(stats.norm.ppf(noise), abs=2e-4)
+
+
+def test_a_peak_at_the_end_of_a_long_ridge_is_found():
+    x = stats.gengamma(4.4, 3.1).rvs(150, random_state=0)
+    fit = ut.infer(x, stats.gengamma, known={"loc": 0})
+    assert limits(fit.dist.quantile(0.5)) == pytest.approx(limits(ut.infer(x, "normal")["mu"]), rel=0.01)

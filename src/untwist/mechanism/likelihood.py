@@ -97,7 +97,10 @@ class Likelihood(Surface):
         """The maximum, if it is a rounded one with the likelihood falling on every side."""
         peak = self.rounded_peaks(self.start[None], self.chart.basis[None], 80)
         if not peak.found[0] and self.regular:  # damped steps are surer in a long, curved valley
-            peak = self.rounded_peaks(self._level_top.points, self._level_top.bases, 8)
+            top = self._level_top
+            if self.ridged and not top.found[0]:  # a first step may land far along a ridge, and the way back is slow
+                top = newton_maximise(self, top.points, top.bases, 700, 0.01, self.chart.reach)
+            peak = self.rounded_peaks(top.points, top.bases, 8)
         return peak if peak.found[0] else None
 
     @cached_property
