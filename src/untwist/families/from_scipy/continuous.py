@@ -60,15 +60,20 @@ class ScipyContinuous(Affine):
     def limiting(self, name: str, theta: Parameters) -> Array:
         """To keep the law in place, the location and the scale must undo what a shape does on its way to an end."""
         values = theta[name]
-        for form in self.forms if len(self.forms) == 1 and name not in self.forms else ():
-            for end, place in zip(self.parameters[form], self.form_window, strict=True):
-                shapes = self.parameters[form].from_unconstrained(np.array([[place / 2], [place]]))
-                low, middle, high = self.standard.quantile(np.array([0.25, 0.5, 0.75]), {**self.known, form: shapes}).T
-                size = high - low if self.location_free else np.abs(low) + np.abs(high)
-                drift = np.diff(np.log(size) if name == "scale" else middle / size**self.scale_free).item()
-                if abs(drift) > _LEAST_DRIFT:
-                    values = np.where(theta[form] == end, self.parameters[name][drift < 0], values)
+        if len(self.forms) != 1 or name in self.forms:
+            return values
+        (form,) = self.forms
+        for end, place in zip(self.parameters[form], self.form_window, strict=True):
+            if (at_end := theta[form] == end).any() and abs(drift := self._drift(name, form, place)) > _LEAST_DRIFT:
+                values = np.where(at_end, self.parameters[name][drift < 0], values)
         return values
+
+    def _drift(self, name: str, form: str, place: float) -> float:
+        """How the standard law's size or middle moves over the last half of a shape's way to this place."""
+        shapes = self.parameters[form].from_unconstrained(np.array([[place / 2], [place]]))
+        low, middle, high = self.standard.quantile(np.array([0.25, 0.5, 0.75]), {**self.known, form: shapes}).T
+        size = high - low if self.location_free else np.abs(low) + np.abs(high)
+        return np.diff(np.log(size) if name == "scale" else middle / size**self.scale_free).item()
 
     def possible(self, name: str, sample: Sample) -> Range:
         low, high = self.standard.support
