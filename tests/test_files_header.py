@@ -138,7 +138,9 @@ def test_a_name_that_is_also_an_outcome_is_not_counted_as_one():
     assert {name: each.n for name, each in groups.items()} == {"A": 2, "B": 1}
 
 
-@pytest.mark.parametrize(("first", "other"), [("treated", "control"), ("Test", "Reference"), ("CASE", "CONTROL")])
+@pytest.mark.parametrize(
+    ("first", "other"), [("treated", "control"), ("treated", "no drug"), ("Test", "Reference"), ("CASE", "CONTROL")]
+)
 def test_a_first_row_whose_label_is_like_a_name_is_not_lost(first, other):
     rows = f"{first},pass\n{other},fail\n{other},pass"
     with pytest.raises(DataError, match=f"Row 1 could be a header or data: '{first}'"):

@@ -89,7 +89,7 @@ def _could_name_labels(cell: str) -> bool:
 
 
 def _look(cell: str) -> tuple[bool, bool, bool]:
-    return cell.islower(), cell.isupper(), cell.isalpha()
+    return cell.islower(), cell.isupper(), any(map(str.isdigit, cell))
 
 
 def _is_outcome(cell: str, *below: str) -> bool:
