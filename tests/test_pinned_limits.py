@@ -8,6 +8,7 @@ import json
 import numpy as np
 import pytest
 from cases import CENSORED, ROOT
+from numpy.testing import assert_allclose
 
 import untwist as ut
 
@@ -73,9 +74,10 @@ def found(case):
 @pytest.mark.parametrize("case", CASES)
 def test_limits_are_within_a_thousandth_of_their_width(case):
     pinned = np.array(json.loads(PINS.read_text())[case])
-    assert (np.abs(found(case) - pinned) < 1e-3 * np.diff(pinned)).all()
+    for limits, wanted in zip(found(case), pinned, strict=True):
+        assert_allclose(limits, wanted, 0, 1e-3 * (np.ptp(wanted) if np.isfinite(wanted).all() else wanted[0]))
 
 
 if __name__ == "__main__":
-    lines = (f"{json.dumps(case)}: {[[float(f'{x:.7g}') for x in row] for row in found(case)]}" for case in CASES)
+    lines = (f"{json.dumps(case)}: {json.dumps(found(case).round(7).tolist())}" for case in CASES)
     PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")

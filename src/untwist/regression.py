@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from untwist.arrays import Array, quiet
 from untwist.covariates import Formula, check_response, parse, read_response
+from untwist.covariates.response import transformed
 from untwist.covariates.stacked import Size, Stacked
 from untwist.covariates.variable import line_numbers, look_up
 from untwist.errors import DataError
@@ -21,8 +22,8 @@ from untwist.families.location_scale import LocationScale
 from untwist.mechanism import Model
 from untwist.models.conditional import Conditional
 from untwist.models.curve import Curve
-from untwist.models.formula import formula_model
 from untwist.models.mixed import Mixed
+from untwist.models.predictor import formula_model
 from untwist.population.settings import Settings
 from untwist.results.mixed import MixedFit
 from untwist.results.regression import Regression
@@ -131,6 +132,7 @@ def regress(
         sample = as_sample(read_response(model, table, words=law.size == "trials") if y is None else y)
         formula, others = Formula(model, table, sample), _varying(law, varying, table, sample)
         sample = sample if sample.name or not parse(model).response else sample.revised(name=str(parse(model).response))
+        sample = transformed(model, table, sample) if y is None else sample
         if y is not None and not sample.success:
             check_response(model, table, sample)
         size, (sample, factors) = _size(law, sizes, table, sample), _factors(random, table, sample)

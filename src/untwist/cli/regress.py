@@ -34,7 +34,7 @@ from untwist.mechanism import Model
 from untwist.models.conditional import Conditional
 from untwist.results.fit import Fit
 from untwist.results.interval import limits_table
-from untwist.results.mixed import SUMS, MixedFit
+from untwist.results.mixed import MixedFit
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.regression import Regression
@@ -152,9 +152,9 @@ def regress(
         for use, stress in product(conditions, tested(fit)):
             if stress != use:
                 add(fit.acceleration(use, stress), f"{named(stress)} over {named(use)}")
-    for each in (gauge := _gauge(fit, part, specification(spec))):
+    for each in _gauge(fit, part, specification(spec)):
         add(each)
-    notes = [*fit.notes, *_extrapolations(fit, reached), *[SUMS] * bool(gauge)]
+    notes = [*fit.notes, *_extrapolations(fit, reached)]
     limits = limits_table(fit.heading(), records, notes)
     tests = [fit.test(term).table() for term in test or ()]
     extras = {"tests": stacked(tests)} if tests else {}

@@ -14,6 +14,7 @@ import numpy as np
 
 from untwist.arrays import Array, quiet
 from untwist.covariates.factor import Factor
+from untwist.covariates.functions import check_temperatures
 from untwist.covariates.terms import check_count, parse
 from untwist.covariates.variable import Variable, line_numbers, read_columns
 from untwist.errors import DataError
@@ -54,6 +55,8 @@ class Formula:
         if any(all(factors[each].levels is None for each in nesting & factors.keys()) for nesting in parsed.nestings):
             raise DataError(f"In {text[:80]!r}, / nests terms in a category, but has none. For a ratio, write I(x/z).")
         self.factors = list(factors.values())
+        for factor in self.factors:
+            check_temperatures(factor.name, factor.fitted)
         self.blocks = list(_blocks([[factors[each] for each in term] for term in parsed.terms], text))
         check_count(sum(map(_width, self.blocks)), text)
 
@@ -85,8 +88,8 @@ class Formula:
         found = [name for name, alias in spellings if _gist(typed) in (_gist(name), _gist(alias))]
         return found[0] if len(found) == 1 else typed
 
-    def term(self, typed: str) -> list[str]:
-        """The columns of every product that has these factors, each typed as it is or as its variable."""
+    def term(self, typed: str) -> tuple[list[str], list[str]]:
+        """The columns of the products of just these factors, each typed as it is or as its variable, and of larger ones."""
 
         def among(wanted: str, block: Block) -> bool:
             spellings = (x for each in block for x in (each.name, each.expression.typed, *each.expression.variables))
@@ -94,7 +97,20 @@ class Formula:
 
         owners = [block for block in self.blocks for _ in range(_width(block))]
         pairs = zip(self.names, owners, strict=True)
-        return [name for name, block in pairs if all(among(wanted, block) for wanted in _gist(typed))]
+        found = [(name, block) for name, block in pairs if all(among(wanted, block) for wanted in _gist(typed))]
+        fewest = min((len(block) for _, block in found), default=0)
+        if any(len(block) == fewest and all(x.contrasts and not block[x] for x in block) for _, block in found):
+            raise DataError(
+                f"With no intercept, the coefficients of {typed} are its means, and to test that all are 0 is not to "
+                "compare them. Put the intercept back."
+            )
+        own = [name for name, block in found if len(block) == fewest]
+        return own, [name for name, _ in found if name not in own]
+
+    @property
+    def notes(self) -> list[str]:
+        unsaid = [x.name for x in self.factors if re.fullmatch(r"arrhenius\([^,]*\)", x.name)]
+        return [f"In {name}, temperatures were taken as degrees Celsius." for name in unsaid]
 
     def _names(self, typed: bool) -> list[str]:
         names = []

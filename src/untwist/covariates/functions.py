@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from untwist.covariates.terms import check_count
-from untwist.errors import require
+from untwist.errors import DataError, require
 
 _BORROWED = ("I", "center", "scale", "standardize", "contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 ABSOLUTE_ZERO, _KELVINS_AN_EV = -273.15, 11604.51812
+_LEAST_KELVIN = 200.0  # at which a life is likely to be tested
 _BASES = ("poly", "bs", "cr", "cs", "cc")
 
 
@@ -26,9 +28,21 @@ class C:
     levels: Any = None
 
 
-def arrhenius(celsius: Any) -> Any:
+def arrhenius(temperature: Any, scale: str = "C") -> Any:
     """1/kT in reciprocal electron-volts, so that its coefficient is the activation energy."""
-    return _KELVINS_AN_EV / (celsius - ABSOLUTE_ZERO) / (celsius > ABSOLUTE_ZERO)
+    if scale not in ("C", "K"):
+        raise DataError(f"The scale of arrhenius is {str(scale)[:40]!r}. Write 'C' for Celsius or 'K' for kelvin.")
+    kelvins = temperature - ABSOLUTE_ZERO * (scale == "C")
+    return _KELVINS_AN_EV / kelvins / (kelvins > 0)
+
+
+def check_temperatures(term: str, values: Any) -> None:
+    """Of a term as it was fitted. Temperatures that are all so high may as well be kelvin."""
+    if (found := re.fullmatch(r"arrhenius\(([^,]*)\)", term)) and np.max(values) <= arrhenius(_LEAST_KELVIN):
+        raise DataError(
+            f"Every value of {found[1]} is {_LEAST_KELVIN:g} or more, so it may be kelvin. Say which: "
+            f"arrhenius({found[1]}, 'K') or arrhenius({found[1]}, 'C')."
+        )
 
 
 @cache

@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from untwist.arrays import quiet
+from untwist.covariates.expression import Learner
 from untwist.covariates.factor import Factor
+from untwist.covariates.functions import functions
 from untwist.covariates.terms import parse
 from untwist.covariates.variable import Variable, holds_numbers, line_numbers, look_up, read_columns
 from untwist.errors import DataError, require
 from untwist.sample import Sample
 from untwist.sample.columns import as_cells, as_numbers, check_paired, is_missing
+from untwist.sample.rounding import Marks, apparent_step, has_ties
 
 SAME = 1e-6  # one column, held once in single precision and once in double
+_MOST_MARKS = 10_000  # across the data, beyond which rounding can't matter
 
 
 @quiet
@@ -41,6 +45,27 @@ def read_response(text: str, table: Any, words: bool = False) -> Any:
         )
     values = factor.fitted[:, 0]
     return values if index is None else require("pandas", "formula").Series(values, index)
+
+
+def transformed(text: str, table: Any, sample: Sample) -> Sample:
+    """If the left side is a function of one column: the sample with that column's range, and any marks of its rounding."""
+    left = parse(text).response
+    if left is None or left.is_column or len(left.variables) != 1:
+        return sample
+    ((name, column),) = read_columns(table, left.variables)[1].items()
+    if not holds_numbers(column):
+        return sample
+    values = as_numbers(column, name)[sample.kept][sample.observed]
+    if not values.size:
+        return sample
+    sample, counts = sample.revised(column=(name, values.min(), values.max())), sample.counts[sample.observed]
+    step = apparent_step(values, counts.sum()) if has_ties(values, counts) else 0.0
+    if not step or (count := round(np.ptp(values) / step)) > _MOST_MARKS:
+        return sample
+    spare = count + 10  # marks beyond the data, for simulated values
+    halves = values.min() + step / 2 * np.arange(-2 * spare, 2 * (count + spare) + 1)
+    mapped = Learner(left)({name: require("pandas", "formula").Series(halves)}, functions())
+    return sample.revised(marks=Marks.of(step, np.asarray(mapped, dtype=float), 2 * spare, 2 * (spare + count)))
 
 
 def check_response(text: str, table: Any, sample: Sample) -> None:

@@ -36,7 +36,7 @@ class Size:
     """The trials, the exposure or the weight of each row. A new point has 1, unless it is given by name."""
 
     def __init__(self, kind: str, column: Any, name: str | None, sample: Sample) -> None:
-        self.kind, self.name, self.names = kind, name or kind, {kind, name or kind}
+        self.kind, self.column, self.name, self.names = kind, name, name or kind, {kind, name or kind}
         given = as_numbers(column, kind)
         given = np.full(len(sample.kept), given[0]) if np.isscalar(column) else given
         check_paired(sample, len(sample.kept), column, len(given), kind)
@@ -77,6 +77,8 @@ class Stacked:
     def __init__(self, parts: Sequence[Encoder], size: Size | None = None) -> None:
         self.parts, self.size = parts, size
         self.values = {name: values for part in parts[::-1] for name, values in part.values.items()}
+        if size and size.kind in self.values and size.column != size.kind:  # another column has taken that name
+            size.names = size.names - {size.kind}
         columns = [each.covariates for each in (*parts, size) if each is not None]
         self.covariates = columns[0] if len(columns) == 1 else np.hstack(columns)
 

@@ -45,7 +45,7 @@ class Analysis:
 
     @property
     def sentence(self) -> str:
-        return self.words or sentence(self.signed, self.quantity, self.fit.sample.name if self.fit else "")
+        return self.words or sentence(self.signed, self.quantity, self.fit.sample if self.fit else None)
 
     @property
     def text_drawn(self) -> str:

@@ -85,7 +85,7 @@ def _kinds(subject: Any, result: Any, rate: float | None) -> list[str | None]:
         elif isinstance(subject, ModesFit):
             kinds = [None, "hazard"]
         else:
-            kinds = [None, "probability"] if model.dependent else [*fit_plots.usual_kinds(subject, rate)]
+            kinds = [None, "probability"] if model.residuals is not None else [*fit_plots.usual_kinds(subject, rate)]
     if not isinstance(result, Analysis) or result.quantity is None or any(_place(result, kind, rate) for kind in kinds):
         return kinds
     return [*kinds[: _MOST_ACROSS - 1], "signed"]

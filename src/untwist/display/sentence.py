@@ -10,16 +10,18 @@ from untwist.mechanism.target import Form
 from untwist.results.direct import Direct
 from untwist.results.quantity import Quantity
 from untwist.results.table import Record, percent
+from untwist.sample import Sample
 
 _LIFE = re.compile(r"(?<![a-z])(seconds|minutes|hours|days|weeks|months|years|(?:kilo)?cycles|km|miles)(?![a-z])")
 _WORDS = {"std": "standard deviation", "next": "next value", "p": "proportion"}
 
 
-def sentence(record: Record, quantity: Quantity | None, column: str) -> str:
+def sentence(record: Record, quantity: Quantity | None, sample: Sample | None) -> str:
     """Such as "With 95% confidence, 90% last at least 1,572 hours."."""
     name, at, where = record["quantity"].partition(" at ")
     where = at + where
-    unit = unit_of(column)
+    column = sample.name if sample else ""
+    unit = "" if sample and sample.column else unit_of(column)  # a logarithm of hours is no number of hours
     target = quantity.target if isinstance(quantity, Direct) else None
     form, argument = (target.form, target.argument) if target else (Form.FUNCTION, 0.0)
     if form is Form.FUNCTION and (life := re.fullmatch(r"B([\d.]+)( .+)?", name)):  # under some modes, or given an age

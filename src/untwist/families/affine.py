@@ -38,7 +38,7 @@ def _in_role(role: Role | None, theta: Parameters, default: float) -> Array:
 
 class Affine(Family):
     standard: Standard
-    logged, size = False, "weights"
+    size = "weights"
     location: Role | None = None  # None is 0
     scale: Role | None = None  # None is 1
     form_window = (-np.inf, np.inf)  # of the form's free coordinate: beyond it the law no longer changes
@@ -179,7 +179,7 @@ class Affine(Family):
         return np.where(np.isinf(high), low, np.where(np.isinf(low), high, (low + high) / 2))
 
     def mle(self, sample: Sample) -> dict[str, float] | None:
-        if self.forms and not self.regular and self.likelihood(sample).smooth_peak is None:
+        if self.forms and not self.regular and not self.likelihood(sample).peak.rounded[0]:
             raise DataError(
                 f"The likelihood of {self.name} has no proper maximum here, though its limits don't need one."
             )

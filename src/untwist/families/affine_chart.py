@@ -26,12 +26,7 @@ def chart(model: Affine, sample: Sample) -> Chart:
             return log_volume(model, sample, theta(points))
         return points[:, 1] if model.location_free and model.scale_free else 0 * points[:, 0]
 
-    def log_nuisance(points: Array) -> Array:
-        """As for a normal regression on a constant. With late entry the scale may run away along a ridge."""
-        plain = model.scale_free and not forms and sample.entry is None
-        return (model.location_free + 2 / 3) * points[:, -1] * plain
-
-    return Chart(theta, start, basis, log_jacobian, log_nuisance)
+    return Chart(theta, start, basis, log_jacobian)
 
 
 def charts(model: Affine, batch: Batch) -> Chart:

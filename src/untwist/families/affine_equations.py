@@ -22,7 +22,7 @@ def solve(model: Affine, guess: dict[str, float], noise: Array, wanted: Array) -
         root = _form_root(model, name, guess[name], noise, wanted[:, -1])
         form[name] = model.parameters[name].from_unconstrained(root[:, None])
         status = np.select([np.isnan(root), np.isinf(root)], [NOT_CONVERGED, NO_SOLUTION], SOLVED)
-    made = model.summaries(model.standard.explain(noise, {**model.known, **form}), wanted[:, -1])
+    made = model.summaries(model.standard.quantile(noise, {**model.known, **form}), wanted[:, -1])
     location, scale = model.place(dict(model.known))
     if model.scale_free:
         scale = wanted[:, int(model.location_free)] / made[-1]
@@ -37,7 +37,7 @@ def _form_root(model: Affine, name: str, guess: float, noise: Array, wanted: Arr
 
     def excess(free: Array, noise: Array, form: Array) -> Array:
         return model.form_excess(
-            model.standard.explain(noise, {**model.known, name: span.from_unconstrained(free[:, None])}), form
+            model.standard.quantile(noise, {**model.known, name: span.from_unconstrained(free[:, None])}), form
         )
 
     start = np.clip(float(span.to_unconstrained(guess)), *model.form_window)

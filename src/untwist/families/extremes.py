@@ -12,8 +12,7 @@ from untwist.families.gumbel import LargestExtreme
 from untwist.families.pareto import StandardExponential
 from untwist.families.standard import Standard
 from untwist.mechanism import POSITIVE, REAL, Range
-from untwist.mechanism.likelihood import LARGE_SAMPLE
-from untwist.mechanism.rows import SampleLikelihood
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Shape
 from untwist.numerics.roots import rising_root
 from untwist.population.base import Population
 from untwist.population.bootstrap import Bootstrap
@@ -22,8 +21,6 @@ from untwist.population.structural import Structural
 from untwist.sample import COMPLETE, Sample
 
 _WIDEST = 20.0  # a shape beyond this overflows, and is reported as infinite
-_ENOUGH = 30  # values. With 20, r* held its tails, but a 90% region missed 13% of the time
-_SHORTEST = -1 / 3  # a shape below which the score has no third moment, which r* needs
 _MOST_POWER = 3.0  # beyond this, rounding and ties would decide the statistics
 
 
@@ -95,10 +92,6 @@ class Extreme(Affine):
     standard: BoxCox
     regular, form_window = False, (-_WIDEST, _WIDEST)
 
-    @property
-    def may_rule_out_data(self) -> bool:  # type: ignore[override]
-        return not self.forms
-
     def form(self, y: Array) -> Array:
         found = rising_root(lambda power, rows: -self.form_excess(y[rows], power), np.zeros(len(y)), 0.3, self._powers)
         power = np.clip(found, *self._powers)
@@ -144,22 +137,11 @@ class Gev(Extreme):
     location, scale = Role("loc"), Role("scale")
 
     def structural(self, problem: Problem) -> Population | None:
-        """The shape keeps the exact limits of the bootstrap."""
-        if problem.likelihood is None or not (self._may_choose(problem.sample) and problem.likelihood.smooth):
+        """Where r* holds it is narrower than the L-moments, but the shape keeps their exact limits."""
+        likelihood = problem.likelihood
+        if problem.sample.design != COMPLETE or self.known or problem.sample.n >= LARGE_SAMPLE or likelihood is None:
             return None
-        return Structural(problem, Bootstrap(problem).exact)
-
-    def likelihood(self, sample: Sample) -> SampleLikelihood:
-        """With a heavy tail, r* is narrower than the L-moments. With a short one it is not, and is slow."""
-        likelihood = super().likelihood(sample)
-        if self._may_choose(sample):
-            peak = likelihood.smooth_peak
-            heavy = peak is not None and likelihood.chart.theta(peak.points)["shape"].item() > _SHORTEST
-            likelihood.enough_for_an_edge = _ENOUGH if heavy else LARGE_SAMPLE
-        return likelihood
-
-    def _may_choose(self, sample: Sample) -> bool:
-        return not self.known and sample.design == COMPLETE and _ENOUGH <= sample.n < LARGE_SAMPLE
+        return Structural(problem, Bootstrap(problem).exact) if likelihood.shape >= Shape.ROUNDED else None
 
 
 class Gpd(Extreme):

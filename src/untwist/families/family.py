@@ -6,7 +6,6 @@ import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.mechanism import Mechanism
-from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.rows import SampleLikelihood
 from untwist.sample import COMPLETE, Sample
 
@@ -14,6 +13,7 @@ from untwist.sample import COMPLETE, Sample
 class Family(Mechanism):
     """The noise is uniform, and the explaining function is the quantile function: the integral transform."""
 
+    logged = False  # the noise is added to the logarithm of the value
     regular = True  # the support doesn't move with the free parameters
     includes_ends = False  # a value may lie on an end of the support
 
@@ -63,9 +63,6 @@ class Family(Mechanism):
     def log_prior(self, theta: Parameters) -> Array:
         """Of a regression's structural population, on the unconstrained scales."""
         return 0 * next(iter(theta.values()))
-
-    def chart(self, sample: Sample) -> Chart:
-        return Chart(self.theta, np.zeros(len(self.free)), np.eye(len(self.free)) / np.sqrt(sample.n))
 
     def likelihood(self, sample: Sample) -> SampleLikelihood:
         return SampleLikelihood(self, sample, self.chart(sample), self.regular)

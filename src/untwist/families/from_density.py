@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,7 @@ from untwist.errors import DataError, call_user
 from untwist.families import recorded
 from untwist.families.family import Family
 from untwist.mechanism import REAL, Mechanism
-from untwist.mechanism.likelihood import Chart
+from untwist.mechanism.likelihood import Chart, scattered
 from untwist.mechanism.rows import SampleLikelihood
 from untwist.numerics.roots import rising_root
 from untwist.numerics.special import log1mexp
@@ -99,7 +100,9 @@ class FromDensity(Family):
         self._check_density(chart.theta(chart.start[None]), rng, len(data))
         around = chart.theta(np.vstack([np.eye(size), -np.eye(size)]))
         regular = np.isfinite(self.logpdf(np.array([values.min(), values.max()]), around)).all()
-        return SampleLikelihood(self, sample, chart, bool(regular))
+        likelihood = SampleLikelihood(self, sample, chart, bool(regular))
+        likelihood.chart = replace(chart, other_starts=scattered(likelihood))
+        return likelihood
 
     def _check_density(self, theta: Parameters, rng: np.random.Generator, n: int) -> None:
         """Between simulated values, the density and its integral must give the share that lies there."""
@@ -107,7 +110,7 @@ class FromDensity(Family):
         if self._invertible:
             x, most = self.quantile(shares, theta)[0], _MOST_GAP / 10
         else:
-            x, most = np.quantile(self.simulate(rng, theta, (_SIMULATED // n + 1, n)), shares), _MOST_GAP
+            x, most = np.quantile(self.simulate(rng, theta, None, (_SIMULATED // n + 1, n)), shares), _MOST_GAP
         masses = np.exp(self.logpdf((x[1:] + x[:-1]) / 2, theta))[0] * np.diff(x)
         gaps = np.r_[np.cumsum(masses) - (shares[1:] - shares[0]), np.exp(self.logcdf(x, theta))[0] - shares]
         if not np.abs(gaps).max() < most:

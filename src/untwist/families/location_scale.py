@@ -90,8 +90,10 @@ class LocationScale(Affine):
         return Quadrature.single(problem, coordinate.through(parameter, monotone=True))
 
     def structural(self, problem: Problem) -> Population | None:
-        sample = problem.sample
-        if sample.design == CENSORED or self.forms or not self.standard.log_concave:
+        return None if self.forms or not self.standard.log_concave else self.by_quadrature(problem)
+
+    def by_quadrature(self, problem: Problem) -> Population | None:
+        if (sample := problem.sample).design == CENSORED:
             return None
         if len(self.free) == 2:
             return self._joint(problem, self.structured(sample), STRUCTURAL)
@@ -104,6 +106,8 @@ class LocationScale(Affine):
     def exact_law(self, pivots: Pivots, target: Target) -> Law | None:
         """The law of a target that moves with the location and the scale as the data do."""
         standard, theta = self.standard, dict(self.known)
+        if self.is_linear(target):
+            return self._combination(pivots, target)
         if target.form is Form.PARAMETER:
             role = self.scale if self.scale and target.name == self.scale.name else self.location
             assert role is not None
@@ -126,6 +130,28 @@ class LocationScale(Affine):
             tail = standard.logcdf if target.form is Form.CDF else standard.logsf
             return pivots.standardised(y).mapped(lambda w: np.exp(tail(w, theta)), target.form is Form.CDF)
         return None
+
+    def is_linear(self, target: Target) -> bool:
+        """Whether the target is a linear combination of terms that are each linear in the location and the scale."""
+        bent = [role.name for role in (self.location, self.scale) if role and role.to_role is not np.asarray]
+        forms = [Form.QUANTILE] if self.logged else [Form.QUANTILE, Form.MEAN, Form.STD]
+
+        def is_straight(term: Target) -> bool:
+            if term.form is Form.PARAMETER:
+                return term.name not in bent and not target.logged
+            return term.form in forms and target.logged == self.logged
+
+        return bool(target.terms) and all(map(is_straight, target.terms))
+
+    def _combination(self, pivots: Pivots, target: Target) -> Law:
+        """It is a + b μ + c σ, and three places give those numbers."""
+        (forward, back), sigma = target.linear_scale, pivots.scale.ppf(np.array([0.5]))
+        mu = pivots.location(sigma).ppf(np.array([0.5]))
+        values = forward(target(self.columns(self.assemble(mu + sigma * [0, 1, 0], sigma * [1, 1, 2])))[:, 0])
+        b, c = (values[1:] - values[0]) / sigma
+        a = values[0] - b * mu[0] - c * sigma[0]
+        slope, law = (b, pivots.linear(c / b)) if abs(b) > 1e-7 * abs(c) else (c, pivots.scale)
+        return law.mapped(lambda x: back(a + b * mu[0] * (law is pivots.scale) + slope * x), slope > 0)
 
     def exact_marginal(self, sample: Sample, pivots: Pivots, route: str, target: Target) -> Marginal | None:
         law = self.exact_law(pivots, target)

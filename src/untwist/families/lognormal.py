@@ -20,7 +20,7 @@ class Lognormal(Normal):
     name = "lognormal"
     formula = "F(x) = Φ((log x − mu)/sigma)"
     headline = ("mean", "median", "quantile:0.95")
-    support, logged, ratio, takes_summary = POSITIVE, True, "time ratio", False
+    support, logged, ratio = POSITIVE, True, "time ratio"
 
     def exact_marginal(self, sample: Sample, pivots: Pivots, route: str, target: Target) -> Marginal | None:
         if target.form is Form.MEAN and sample.design == COMPLETE:

@@ -58,7 +58,7 @@ class Normal(LocationScale):
     name = "normal"
     formula = "F(x) = Φ((x − mu)/sigma)"
     parameters = {"mu": REAL, "sigma": POSITIVE}
-    standard, takes_summary = StandardNormal(), True
+    standard = StandardNormal()
     location, scale = Role("mu"), Role("sigma")
 
     def moments(self, sample: Sample) -> tuple[float, float]:

@@ -28,6 +28,8 @@ def allow_for_rounding(model: Family, sample: Sample, spread: Callable[[Array], 
         return sample
     values, stated = sample.low[sample.observed], sample.resolution is not None or sample.rounding != "nearest"
     counts = sample.counts[sample.observed]
+    if sample.marks is not None:
+        return sample.rounded(sample.marks) if _matters(model, sample, sample.marks, spread) else sample
     step = sample.resolution or (apparent_step(values, counts.sum()) if has_ties(values, counts) else 0.0)
     if not step:
         if stated:
@@ -45,7 +47,7 @@ def spread(model: Family, sample: Sample, rows: Array) -> float:
 def plain(batch: Batch, support: Range, parameters: int) -> Array:
     """Samples inside the support, with no sign of rounding, and enough distinct values for so many parameters."""
     real, used, observed = batch.real, batch.counts > 0, batch.kinds()["observed"]
-    if real is not None and (real.resolution or real.rounding != "nearest"):
+    if real is not None and (real.resolution or real.marks or real.rounding != "nearest"):
         return np.zeros(len(batch), dtype=bool)
     ends = np.array([batch.low, batch.high])
     inside = (support.low < ends) & (ends < support.high)

@@ -16,10 +16,6 @@ class Standard(Variable):
     log_concave = False  # so the structural population has one peak, and quadrature can be trusted
     ordered = False  # the statistic of form is monotone for every noise
 
-    def explain(self, noise: Array, theta: Parameters) -> Array:
-        """Quantiles for simulation, which need fewer digits."""
-        return self.quantile(noise, theta)
-
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
         return log1mexp(self.logsf(x, theta))
 

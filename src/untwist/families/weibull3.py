@@ -1,14 +1,12 @@
 """The Weibull family with a threshold, before which nothing fails.
 
-As its shape grows it tends to the law of the smallest extreme, and the threshold to minus infinity. So it is fitted as
+As its shape grows it tends to the law of the smallest extreme, and the threshold to minus infinity. So it is drawn as
 the extreme-value family of minima, which passes smoothly through that limit. A draw beyond it is put at the limit.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,15 +22,15 @@ from untwist.families.weibull import SmallestExtreme
 from untwist.mechanism import POSITIVE, REAL, Range
 from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.rows import SampleLikelihood
-from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
-from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
 from untwist.population.structural import Structural
 from untwist.sample import Sample
+from untwist.sample.batch import Batch
 from untwist.sample.rounding import apparent_step
 
 _ENDLESS = 1e7  # a shape that stands for the limit: it is as near as that, and leaves nine digits in a quantile
+_LOG_SHAPES = 21.0  # beyond this the threshold has no digits left for the data
 
 
 class StandardWeibull(Standard):
@@ -99,7 +97,9 @@ def _from_minima(theta: Parameters, sample: Sample) -> Parameters:
     w = np.log(-minima.logsf(middle, theta))
     scale = np.where(beyond, theta["scale"] * np.exp(theta["shape"] * w), theta["scale"])
     loc, shape = np.where(beyond, middle - scale * w, theta["loc"]), 1 / np.maximum(theta["shape"], 1 / _ENDLESS)
-    return {"shape": shape, "scale": scale * shape, "threshold": loc - scale * shape}
+    # With a shape below 1 the gap to the first failure can be finer than a float, and must not be rounded away.
+    threshold = np.minimum(loc - scale * shape, np.nextafter(sample.high.min(), -np.inf))
+    return {"shape": shape, "scale": scale * shape, "threshold": threshold}
 
 
 class Weibull3(Affine):
@@ -107,7 +107,7 @@ class Weibull3(Affine):
     formula = "F(x) = 1 − exp(−((x − threshold)/scale)^shape)"
     headline = ("B10", "median")
     parameters = {"shape": POSITIVE, "scale": POSITIVE, "threshold": REAL}
-    standard, regular, may_rule_out_data = StandardWeibull(), False, False
+    standard, regular = StandardWeibull(), False
     location, scale = Role("threshold"), Role("scale")
 
     def given(self, known: Mapping[str, float] | None) -> Self:
@@ -132,41 +132,30 @@ class Weibull3(Affine):
     def linked(self) -> None:
         return None
 
-    def likelihood(self, sample: Sample) -> SampleLikelihood:
+    def chart(self, sample: Sample) -> Chart:
+        """By the location and the scale of the family of minima, and the log of the shape."""
         if self.known:
-            return super().likelihood(sample)
-        minima = _Minima().likelihood(sample)
-        chart = replace(minima.chart, theta=lambda points: _from_minima(minima.chart.theta(points), sample))
-        if (peak := minima.smooth_peak) is not None:  # a search could stray beyond the limit, where all is level
-            chart = replace(chart, start=peak.points[0], basis=peak.bases[0])
-        likelihood = SampleLikelihood(self, sample, chart, regular=False)
-        likelihood.spiked = True
-        return likelihood
+            return super().chart(sample)
+        minima = Affine.chart(_Minima(), sample)
+
+        def theta(points: Array) -> Parameters:
+            own, shape = minima.theta(points * [1, 1, 0]), np.exp(np.minimum(points[:, [2]], _LOG_SHAPES))
+            return {"shape": shape, "scale": own["scale"] * shape, "threshold": own["loc"] - own["scale"] * shape}
+
+        starts = minima.start + np.outer(np.log([3, 10, 100, 1e4]), [0, 0, 1])
+        possible = theta(starts)["threshold"][:, 0] < sample.high.min() - theta(starts)["scale"][:, 0] / 30
+        return Chart(theta, starts[possible.argmax()], minima.basis)
+
+    def charts(self, batch: Batch) -> Chart | None:  # type: ignore[override]
+        return super().charts(batch) if self.known else None
 
     def structural(self, problem: Problem) -> Population:
         """Its draws never put the threshold past a failure, as those of a bootstrap can."""
         return Structural(problem) if self.known else _ThroughMinima(problem)
 
 
-class _ThroughMinima(Population):
-    route, round_trips = Structural.route, None
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        self.minima = Structural(Problem(_Minima(), problem.sample, problem.settings))
-
+class _ThroughMinima(Structural):
     def draw(self) -> Parameters:
-        theta, self.relative_ess = self.minima.draws, self.minima.relative_ess
+        minima = Structural(Problem(_Minima(), self.problem.sample, self.settings))
+        theta, self.relative_ess = minima.draws, minima.relative_ess
         return _from_minima(theta, self.problem.sample)
-
-    @cached_property
-    def centre(self) -> Parameters:
-        return _from_minima(self.minima.centre, self.problem.sample)
-
-    def exact(self, target: Target) -> Marginal | None:
-        return self.percentiles(target) if target.form is Form.PARAMETER else None
-
-    def values(self, target: Target) -> Array:
-        values = super().values(target)
-        endless = (self.draws["shape"] > _ENDLESS / 2) & (target.form is Form.PARAMETER)
-        return np.where(endless, -np.inf if target.name == "threshold" else np.inf, values)

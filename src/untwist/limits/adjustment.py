@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import ndtri_exp
 
 from untwist.arrays import Array, finite_or_zero
-from untwist.mechanism.likelihood import Likelihood
+from untwist.mechanism.likelihood import Likelihood, Shape
 from untwist.numerics.contour import Tangencies
 from untwist.numerics.matrices import product, times
 from untwist.numerics.polynomials import cubic
-from untwist.numerics.surface import around, both_ways, safe_step
+from untwist.numerics.surface import around, both_ways
 
 MODIFIED_ROOT = "modified likelihood root"
 LEAST_SLOPE = 0.2  # of r* in r
-_LEAST_ROOT = 0.15  # nearer the peak, an adjustment is the ratio of two small and noisy numbers
 
 
 def adjustments(likelihood: Likelihood, samples: Array, touched: Tangencies, roots: Array) -> Array:
     """log(q/r)/r for each sample at each root. The bordered determinants take out the direction of the target."""
     peak = likelihood.peak.of(samples)
-    (count, size), steps = peak.points.shape, safe_step(peak.points, peak.bases, peak.heights)
+    (count, size), steps = peak.points.shape, likelihood.step(peak.points, peak.bases, peak.heights)
     owners = np.concatenate([np.arange(count), own := np.arange(count).repeat(len(roots))])
     points, bases = np.concatenate([peak.points, touched.points]), np.concatenate([peak.bases, touched.bases])
-    sides = 1 if likelihood.large else 2  # it is then all but linear, and each difference is a pass over the data
+    sides = 1 if likelihood.shape is Shape.QUADRATIC else 2  # each difference is a pass over the data
     stencils = around(points, bases, np.vstack([np.zeros(size), both_ways(size)[: sides * size]]), steps[owners])
+    assert likelihood.canonical_parameter is not None
     canonical = likelihood.canonical_parameter(stencils, samples[owners])
     rises = canonical[:, 1 : size + 1] - (canonical[:, :1] if sides == 1 else canonical[:, size + 1 :])
     slopes = rises.swapaxes(1, 2) / (sides * steps[owners, None, None])
@@ -44,15 +43,6 @@ def _bordered(matrices: Array, column: Array, row: Array) -> Array:
     return np.linalg.det(whole)
 
 
-def _rough_scores(likelihood: Likelihood, roots: Array, points: Array) -> Array:
-    """r with the main term of its adjustment, which needs no rounded peak. In a regression it gives the profile t."""
-    usable = np.abs(roots) >= _LEAST_ROOT
-    if not usable.any():
-        return roots
-    change = likelihood.chart.log_nuisance(points[usable]) - likelihood.chart.log_nuisance(likelihood.peak.points)
-    return roots - np.interp(roots, roots[usable], change / roots[usable])
-
-
 def outward(fine: Array) -> Array:
     """From what holds of each gap between nodes, the nodes out to which it holds all the way from the middle."""
     half = fine.shape[-1] // 2
@@ -68,30 +58,11 @@ def steady(nodes: Array, corrections: Array) -> Array:
     return outward(np.abs(np.diff(corrections)) < np.diff(nodes))
 
 
-def normal_scores(
-    likelihood: Likelihood, roots: Array, points: Array, nodes: Array, corrections: Array
-) -> tuple[Array, str]:
-    """Normal scores for the roots, and the name of the statistic. The corrections of r* are known at the nodes."""
-    rough, known = _rough_scores(likelihood, roots, points), steady(nodes, corrections)
-    nodes, corrections = nodes[known], corrections[known]
-    if (fall := likelihood.chance_fall(points)).max() > _LEAST_ROOT**2:
-        # No record is more extreme than one whose peak is at infinity, so its own chance is its tail.
-        own, signs = np.maximum(-ndtri_exp(-fall), np.sqrt(2 * fall) / 10), np.sign(roots)
-        rest = signs * np.sqrt(np.maximum(roots**2 - 2 * fall, 0))
-        rest = signs * (rest + (np.interp(rest, nodes, corrections) if nodes.size else 0))
-        scores = signs * (np.hypot(np.maximum(rest, 0), own) + np.minimum(rest, 0))
-        if (rao := likelihood.rao_scores(points)) is not None:
-            scores = signs * np.fmin(np.abs(scores), rao)
-            # A limit is the outermost point that is kept.
-            scores = np.where(roots < 0, np.maximum.accumulate(scores), np.minimum.accumulate(scores[::-1])[::-1])
-        return np.maximum.accumulate(scores), "chance of the record"
-    if not nodes.size:
-        return _rising(roots, rough), "likelihood root"
-    within = np.clip(roots, nodes[0], nodes[-1])
-    scores = (
-        within + cubic(within[None], nodes[None], corrections[None]).ravel() + rough - np.interp(within, roots, rough)
-    )
-    return _rising(roots, scores), MODIFIED_ROOT
+def modified_scores(roots: Array, nodes: Array, corrections: Array) -> Array:
+    """r* at these roots, from its corrections at the nodes. Beyond them, a correction that holds r back goes on growing."""
+    within, slopes = np.clip(roots, nodes[0], nodes[-1]), (np.diff(corrections) / np.diff(nodes)).clip(max=0)
+    beyond = (roots - within) * np.where(roots < 0, slopes[0], slopes[-1])
+    return _rising(roots, roots + cubic(within[None], nodes[None], corrections[None]).ravel() + beyond)
 
 
 def _rising(roots: Array, scores: Array) -> Array:

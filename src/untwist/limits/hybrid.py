@@ -1,67 +1,150 @@
 """Hybrid resampling: a normal score read from samples simulated at the best fit with the target held fixed.
 
-That is the twisting argument along the profile, and it is exact where the likelihood root is a pivot.
-Chuang and Lai (2000), Statistica Sinica 10, 1–50.
+That is the twisting argument along the profile, and it is exact where the likelihood root is a pivot. It is the one
+rule wherever r* doesn't apply. Chuang and Lai (2000), Statistica Sinica 10, 1–50.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import cache, partial
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from untwist.arrays import Array
-from untwist.limits.profile import Signed
-from untwist.mechanism.likelihood import Likelihood
+from untwist.limits.likelihood_root import held_peaks, runs_away, signed_roots
+from untwist.limits.profile import WholeProfile
+from untwist.limits.profile_law import Trace, followed, profile_law
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape
 from untwist.mechanism.target import Target
-from untwist.numerics.contour import maximise_on_contour
-from untwist.population.marginal import score_error, share_error
+from untwist.numerics.surface import Ending
+from untwist.population.marginal import Marginal, score_error, share_error
 from untwist.population.settings import Settings, Stream
 
-HYBRID = "hybrid resampling"
-_ANCHORS = np.array([-1.6, 1.6])  # scores at which to simulate: near the usual limits, with enough samples beyond
-_LEAST_ROOT = 0.15  # a contour nearer the peak is hard to leap to
+HYBRID, LIKELIHOOD_ROOT = "hybrid resampling", "likelihood root"
+_AIM, _NEAR_THE_AIM = 1.85, 0.35  # the score at which to simulate: by the usual limits, with enough samples beyond
+_TURNS = 4  # at coming near it, on each side
+_RADIUS = 4.2  # out to which the profile is followed at first. It is doubled whenever that falls short
+_LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
+_TIE = 0.01  # roots this close are equal, but for the searches that found them
 _LEAST_SAMPLES, _MOST_SAMPLES, _DRAWS_A_SAMPLE = 199, 5000, 10  # each is fitted twice, so there are fewer than draws
+_TERMS_A_DRAW = 30  # in all the samples together, so that a large model gets fewer
 
 
-class Calibration(NamedTuple):
-    """The line that takes rough scores to calibrated ones, and its Monte Carlo error."""
-
-    shift: float = 0.0
-    slope: float = 1.0
-    error: float = 0.0
-
-
-def calibration(
-    likelihood: Likelihood, target: Target, scores: Array, roots: Array, points: Array, settings: Settings
-) -> Calibration | None:
-    """From rough scores and signed roots at points of the profile. None if simulation can't tell."""
-    size = min(max(settings.n_draws // _DRAWS_A_SAMPLE, _LEAST_SAMPLES), _MOST_SAMPLES)
-    distances = np.where(np.abs(roots) < _LEAST_ROOT, np.inf, np.abs(scores - _ANCHORS[:, None]))
-    anchors = distances.argmin(axis=1)
-    # Counts tie, and the chance of a tie belongs to neither tail. Or the profile levels off too soon.
-    if likelihood.discrete or not np.diff(scores[anchors]) > 1:
+def likelihood_root(likelihood: Likelihood, target: Target) -> Marginal | None:
+    """With so many units that simulation would add nothing. Outcomes that are wholly separated hold too little."""
+    if likelihood.shape < Shape.LEVEL or likelihood.informative < LARGE_SAMPLE * len(likelihood.chart.start) / 2:
         return None
-    shares = []
-    for side, i in enumerate(anchors.tolist()):
-        simulated = likelihood.simulated(points[i], settings.rng(Stream.HYBRID, side), size)
-        if simulated is None or simulated.peak.found.mean() < 0.5:
-            return None
-        held = Signed.one_sample(likelihood, target, np.ones(1)).values(points[None, [i]], np.zeros(1, int)).item()
-        below = _limits(simulated, target, roots[i]) >= held  # their root at that value is below the one observed
-        shares.append((below.sum() + 0.5) / (len(below) + 1))
-    low, high = ndtri(shares)
-    slope = (high - low) / np.diff(scores[anchors]).item()
-    error = max(score_error(share, share_error(share, size)) for share in shares)
-    return Calibration(low - slope * scores[anchors[0]], slope, error) if slope > 0 else None
+    if likelihood.certain_fall(likelihood.start[None]) > abs(likelihood.peak.heights[0]):
+        return None
+
+    def trace(radius: float) -> Trace | None:
+        profile = followed(likelihood, target, radius)[0]
+        return Trace.of(profile, _rough_scores(likelihood, profile))
+
+    near = trace(_RADIUS)
+    return near and profile_law(target, near, partial(trace, 2 * _RADIUS), LIKELIHOOD_ROOT)
 
 
-def _limits(likelihood: Likelihood, target: Target, root: float) -> Array:
-    """The target at this signed root in each sample that has a peak, and infinite where that contour is open."""
-    samples = np.flatnonzero(likelihood.peak.found)
-    function = Signed(likelihood, target, np.full(len(samples), np.sign(root)), 0 * samples, samples)
-    radii = np.full(len(samples), abs(root))
-    touched = maximise_on_contour(likelihood.of(samples), likelihood.peak.of(samples), function, radii)
-    reached = function.values(touched.points[:, None], np.arange(len(samples)))[:, 0]
-    return np.sign(root) * np.where(touched.found, reached, np.inf)
+def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings) -> Marginal | None:
+    """Simulation gives the true score near each limit, and a straight line carries that to every level."""
+    likelihood = likelihood.tempered
+    if likelihood.shape < Shape.LEVEL:
+        return None
+    affordable = settings.n_draws * _TERMS_A_DRAW // (likelihood.cost * len(likelihood.chart.start))
+    size = int(np.clip(min(settings.n_draws // _DRAWS_A_SAMPLE, affordable), _LEAST_SAMPLES, _MOST_SAMPLES))
+
+    @cache
+    def scored(radius: float) -> tuple[WholeProfile, Array]:
+        profile = followed(likelihood, target, radius)[0]
+        return profile, _rough_scores(likelihood, profile)
+
+    radius, wanted = _RADIUS, {-1: _AIM, 1: _AIM}
+    anchors: dict[int, dict[float, float]] = {-1: {}, 1: {}}  # on each side, the true score for each rough one
+    for turn in range(_TURNS):
+        while any(_falls_short(*scored(radius), side, score) for side, score in wanted.items()):
+            radius *= 2
+        profile, rough = scored(radius)
+        places = {side: _nearest(rough, side, score) for side, score in wanted.items()}
+        places = {
+            side: i for side, i in places.items() if side * rough[i] > _LEAST_SCORE and rough[i] not in anchors[side]
+        }
+        if not places:
+            break
+        tails = _tails(likelihood, target, profile, list(places.values()), settings.rng(Stream.HYBRID, turn), size)
+        wanted = {}
+        for (side, i), tail in zip(places.items(), tails, strict=True):
+            anchors[side][rough[i]] = -side * ndtri(tail)
+            if abs(-ndtri(tail) - _AIM) > _NEAR_THE_AIM:
+                wanted[side] = abs(rough[i]) * _AIM / max(-ndtri(tail), _AIM / 2)
+    best = [
+        min(own.items(), key=lambda pair: abs(side * pair[1] - _AIM), default=(0, 0)) for side, own in anchors.items()
+    ]
+    (low, true_low), (high, true_high) = best
+    slope = (true_high - true_low) / (high - low) if high > low else 1.0
+
+    def trace(radius: float) -> Trace | None:
+        profile, rough = scored(radius)
+        return Trace.of(profile, true_low + slope * (rough - low))
+
+    if not slope > 0 or (near := trace(radius)) is None:
+        return None
+    error = score_error(0.025, share_error(0.025, size)) if high > low else 0.0
+    return profile_law(target, near, partial(trace, max(2 * radius, 7 / slope)), HYBRID, error)
+
+
+def _falls_short(profile: WholeProfile, scores: Array, side: int, wanted: float) -> bool:
+    return profile.endings[side > 0] is Ending.REACHED and (side * scores).max() < wanted < 30
+
+
+def _nearest(scores: Array, side: int, wanted: float) -> int:
+    """Where the profile is level, the innermost of its points will do, and has the most digits."""
+    outward = np.arange(len(scores))[::side]
+    gaps = np.abs(side * scores[outward] - wanted)
+    return int(outward[np.argmax(gaps <= gaps.min() + 0.03)])
+
+
+def _log_chances(likelihood: Likelihood, roots: Array, points: Array) -> tuple[Array, Array]:
+    """The tail in two factors: the chance of the rows that a runaway makes certain, and that of as much in the rest.
+
+    A record can be no more extreme than certain, so all of its chance belongs to the tail, and not a half.
+    """
+    fall = np.maximum(roots**2 / 2, 1e-300)
+    certain = np.minimum(likelihood.certain_fall(points), fall)
+    return -certain, log_ndtr(-np.sqrt(2 * (fall - certain))) + np.log1p(certain / fall)
+
+
+def _rough_scores(likelihood: Likelihood, profile: WholeProfile) -> Array:
+    """The root itself, unless some rows are certain at the top. They rise, and keep the sign of the root."""
+    roots = profile.roots
+    sizes = np.fmax(-ndtri_exp(np.add(*_log_chances(likelihood, roots, profile.points))), np.abs(roots) / 10)
+    return np.maximum.accumulate(np.sign(roots) * sizes)
+
+
+def _tails(
+    likelihood: Likelihood,
+    target: Target,
+    profile: WholeProfile,
+    places: list[int],
+    rng: np.random.Generator,
+    size: int,
+) -> Array:
+    """At each of these points of the profile, the chance of a sample whose root is as extreme as the one observed."""
+    values, sides = profile.values[places], np.sign(profile.roots[places])
+    held = held_peaks(likelihood, target, values, profile.points[places])
+    points = np.where(np.isfinite(held.heights[:, None]), held.points, profile.points[places])
+    observed = np.fmin(
+        np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - held.heights, 0)), sides * profile.roots[places]
+    )
+    simulated = likelihood.simulated(points.repeat(size, axis=0), rng)
+    roots, tops = signed_roots(simulated, target, values.repeat(size), points.repeat(size, axis=0))
+    roots = roots.reshape(-1, size) * sides[:, None]
+    extreme = 1.0 * ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
+    certain, rest = _log_chances(likelihood, observed, points)
+    if profile.escape:  # all samples whose estimate runs to the same infinity are tied with this one
+        tied = runs_away(simulated, target, tops).reshape(-1, size) & (roots > _LEAST_SCORE)
+        extreme = np.maximum(extreme, tied * np.exp(rest)[:, None])
+    # Samples that would be refused, for too few failures or for a spike, are not among those that get limits.
+    counted = (simulated.usable & (tops.found | (np.abs(roots.ravel()) < observed.max() + 5))).reshape(-1, size)
+    tails = ((extreme * counted).sum(axis=1) + 1) / (counted.sum(axis=1) + 2)
+    return np.maximum(tails, np.where(certain < -_TIE, np.exp(certain + rest), 0))

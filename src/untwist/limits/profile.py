@@ -10,20 +10,21 @@ import numpy as np
 from untwist.arrays import Array, Numbers
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
 from untwist.mechanism.target import Target
-from untwist.numerics.continuation import Ending, Profile, follow_profile, is_flat
+from untwist.numerics.continuation import Profile, follow_profile, is_flat
 from untwist.numerics.contour import maximise_on_contour
 from untwist.numerics.matrices import largest
 from untwist.numerics.polynomials import cubic
-from untwist.numerics.surface import Derivatives, Surface, around
+from untwist.numerics.surface import Derivatives, Ending, Surface, around
 from untwist.population.confidence_set import extremes
 
 _FEW_DIMENSIONS = 8
 _FLOATS = 1e300
+_AT_THE_TOP = 0.05  # a root that levels off below this never fell at all: the top is out there
 _JUMP = 30  # times its neighbours, which a smooth function's third difference never is
 
 
 @dataclass(frozen=True)
-class Signed(Surface):
+class TargetSurface(Surface):
     """Problems that each have a sign, a point of the target and a sample, as a surface over the likelihood's chart."""
 
     likelihood: Likelihood
@@ -33,7 +34,7 @@ class Signed(Surface):
     samples: Array
 
     @classmethod
-    def one_sample(cls, likelihood: Likelihood, target: Target, signs: Array, parts: Numbers = 0) -> Signed:
+    def one_sample(cls, likelihood: Likelihood, target: Target, signs: Array, parts: Numbers = 0) -> TargetSurface:
         zeros = np.zeros(len(signs), int)
         return cls(likelihood, target, signs, parts + zeros, zeros)
 
@@ -60,7 +61,7 @@ class Signed(Surface):
         if not which.size:
             return []
         likelihood, peak = self.likelihood, self.likelihood.peak
-        chosen = Signed.one_sample(likelihood, self.target, self.signs[which], self.parts[which])
+        chosen = TargetSurface.one_sample(likelihood, self.target, self.signs[which], self.parts[which])
         bases, ends = np.repeat(peak.bases, len(which), axis=0), int(np.isfinite(self.target.range).sum())
         reach, origin = likelihood.chart.reach, likelihood.chart.start
         paths = follow_profile(likelihood, peak.heights[0], chosen, start, bases, radius, reach, origin, ends)
@@ -79,11 +80,12 @@ def _short_of_overflow(likelihood: Likelihood, path: Profile) -> Profile:
 def envelope(likelihood: Likelihood, target: Target, radius: float) -> Array:
     """The least and the most of each point of the target within a contour, with NaN where a search failed."""
     count, peak = len(target.points), likelihood.peak
-    function = Signed.one_sample(likelihood, target, np.repeat([-1.0, 1.0], count), np.tile(np.arange(count), 2))
+    function = TargetSurface.one_sample(likelihood, target, np.repeat([-1.0, 1.0], count), np.tile(np.arange(count), 2))
     points, found = np.repeat(peak.points, 2 * count, axis=0), np.zeros(2 * count, dtype=bool)
-    if likelihood.smooth:
+    if peak.rounded[0]:
         touched = maximise_on_contour(likelihood, peak.of(function.samples), function, np.full(2 * count, radius))
-        points, found = np.where(touched.found[:, None], touched.points, points), touched.found
+        found = touched.endings == Ending.REACHED
+        points = np.where(found[:, None], touched.points, points)
     ends, rest = function.values(points[:, None], np.arange(2 * count))[:, 0], np.flatnonzero(~found)
     paths = function.follow(rest, points[rest], radius)
     ends[rest] = [_value_at(radius, path) for path in paths]
@@ -116,12 +118,15 @@ class WholeProfile:
     endings: list[Ending]
     poles: Array  # for each side, whether it ends where the target leaps from one infinity to the other
     may_be_kinked: bool  # no leap landed near the peak, though the profile neither levels off nor ends
+    escape: float = 0.0  # ±∞ if the likelihood is highest at that end
 
 
 def whole_profile(likelihood: Likelihood, target: Target, nodes: Array, places: Array, radius: float) -> WholeProfile:
     """Through the places that leaps reached at these roots, and on by steps wherever they fell short of the radius."""
+    if np.isinf(at_top := value_at(likelihood, target, likelihood.peak.points).item()):
+        return _from_infinity(likelihood, target, at_top, radius)
     roots, values, points = _interpolated(likelihood, target, nodes, places)
-    function = Signed.one_sample(likelihood, target, np.array([-1.0, 1.0]))
+    function = TargetSurface.one_sample(likelihood, target, np.array([-1.0, 1.0]))
     short = np.flatnonzero([-radius not in nodes, radius not in nodes])
     endings, poles, kinked = [Ending.REACHED, Ending.REACHED], np.zeros(2, dtype=bool), False
     for side, path in zip(short.tolist(), function.follow(short, points[[0, -1]][short], radius), strict=True):
@@ -138,20 +143,46 @@ def whole_profile(likelihood: Likelihood, target: Target, nodes: Array, places: 
         ):
             endings[side] = path.ending
         roots, values, points = _pooled(side, (roots, values, points), path, 0)
-    return WholeProfile(roots, values, points, endings, poles, kinked)
+    low, high = (np.array(endings) == Ending.LEVEL) & (np.abs(roots[[0, -1]]) < _AT_THE_TOP) & ~poles
+    return WholeProfile(
+        roots, values, points, endings, poles, kinked, 0 if low == high else np.inf if high else -np.inf
+    )
+
+
+def _from_infinity(likelihood: Likelihood, target: Target, at_top: float, radius: float) -> WholeProfile:
+    """Of a mean that is infinite at the top, or a chance that is 0: from the best point at which it no longer is."""
+    points, sign = cloud(likelihood, radius + 2), -np.sign(at_top)
+    heights = np.where(np.isfinite(value_at(likelihood, target, points)), likelihood(points), np.nan)
+    start = points[[np.nan_to_num(heights, nan=-np.inf, neginf=-np.inf).argmax()]]
+    (path,) = TargetSurface.one_sample(likelihood, target, np.array([sign])).follow(np.zeros(1, int), start, radius)
+    order = slice(None, None, int(sign))
+    roots, values, endings = sign * path.roots[order], sign * path.values[order], [Ending.LEVEL, path.ending][order]
+    return WholeProfile(roots, values, path.points[order], endings, np.zeros(2, dtype=bool), False, at_top)
+
+
+def value_at(likelihood: Likelihood, target: Target, points: Array) -> Array:
+    """One number, on its unconstrained scale, at points of the chart."""
+    return TargetSurface.one_sample(likelihood, target, np.ones(1)).values(points[None], np.zeros(1, int))[0]
+
+
+def cloud(likelihood: Likelihood, radius: float) -> Array:
+    """Points within so many standard errors of the top, or of the chart where the top is level."""
+    peak, rng = likelihood.peak, np.random.default_rng(0)
+    rays = rng.normal(size=(1000, peak.points.shape[1]))
+    offsets = rays * rng.uniform(0, radius, (1000, 1)) / np.linalg.norm(rays, axis=1, keepdims=True)
+    if peak.rounded[0]:
+        return peak.points + offsets @ peak.bases[0].T
+    return peak.points + rng.random((1000, 1)) * (likelihood.start - peak.points) + offsets @ likelihood.chart.basis.T
 
 
 def within(likelihood: Likelihood, radius: float) -> list[Array]:
     """The lesser peaks that a contour takes in."""
-    return [
-        each
-        for each in likelihood.lesser_peaks
-        if likelihood(each[None])[0] > likelihood.peak.heights[0] - radius**2 / 2
-    ]
+    floor = likelihood.peak.heights[0] - radius**2 / 2
+    return [each for each in likelihood.lesser_peaks if likelihood(each[None])[0] > floor]
 
 
 def _pooled(side: int, known: tuple[Array, Array, Array], path: Profile, least: float) -> tuple[Array, Array, Array]:
-    """Signed roots, values and points, with a path added to one side. A limit is the outermost crossing of any."""
+    """TargetSurface roots, values and points, with a path added to one side. A limit is the outermost crossing of any."""
     sign, (roots, values, points) = 2 * side - 1, known
     new = path.values > sign * values[np.argmin(np.abs(roots))]
     new[0] &= not least  # a path that goes on from the last known point repeats it
@@ -164,14 +195,9 @@ def _pooled(side: int, known: tuple[Array, Array, Array], path: Profile, least: 
 
 def strays(likelihood: Likelihood, target: Target, profile: WholeProfile) -> bool:
     """Whether somewhere within a contour the target goes beyond its profile, as one with several peaks can."""
-    peak, rng = likelihood.peak, np.random.default_rng(0)
-    rays = rng.normal(size=(1000, peak.points.shape[1]))
-    points = (
-        peak.points
-        + (rays * rng.uniform(0, 3, (1000, 1)) / np.linalg.norm(rays, axis=1, keepdims=True)) @ peak.bases[0].T
-    )
-    radii = np.sqrt(2 * np.maximum(peak.heights[0] - likelihood(points), 0)) + 0.1  # with room for interpolation
-    found = Signed.one_sample(likelihood, target, np.ones(1)).values(points[None], np.zeros(1, int))[0]
+    points = cloud(likelihood, 3)
+    radii = np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - likelihood(points), 0)) + 0.1  # room for interpolation
+    found = value_at(likelihood, target, points)
     low, high = np.interp([-radii, radii], profile.roots, profile.values, left=-np.inf, right=np.inf)
     return bool(((found < low) | (found > high))[radii < 3].any())
 
@@ -182,14 +208,14 @@ def has_kink(likelihood: Likelihood, target: Target) -> bool:
     rays = np.random.default_rng(0).normal(size=(8, 1, peak.points.shape[1]))
     offsets = np.linspace(-3, 3, 120)[:, None] * rays / np.linalg.norm(rays, axis=2, keepdims=True)
     lines = peak.points + offsets @ peak.bases[0].T
-    values = Signed.one_sample(likelihood, target, np.ones(len(lines))).values(lines, np.arange(len(lines)))
+    values = TargetSurface.one_sample(likelihood, target, np.ones(len(lines))).values(lines, np.arange(len(lines)))
     jerks = np.abs(np.diff(values, 3))
     usual = np.maximum(jerks[:, :-6], jerks[:, 6:]) + 1e-4 * np.abs(np.diff(values, axis=1)[:, 4:-4])
     return bool((jerks[:, 3:-3] > _JUMP * usual).any())
 
 
 def _interpolated(likelihood: Likelihood, target: Target, roots: Array, points: Array) -> tuple[Array, Array, Array]:
-    """Signed roots, values of the target and places, along a curve through the points.
+    """TargetSurface roots, values of the target and places, along a curve through the points.
 
     The likelihood is measured on the curve, not assumed, so a stray piece of it can't distort the rest.
     """
@@ -198,7 +224,7 @@ def _interpolated(likelihood: Likelihood, target: Target, roots: Array, points: 
     between = 16 if likelihood.informative < 10 * LARGE_SAMPLE else 6  # each costs a pass over the data
     nominal = np.interp(np.arange(len(roots) * between + 1) / between, np.arange(len(nodes)), nodes)
     path = cubic(nominal[None], nodes[None], np.insert(points, place, peak.points[0], axis=0)[None])[0]
-    values = np.broadcast_to(target.to_unconstrained(likelihood.chart.theta(path), target.points), (len(path), 1))[:, 0]
+    values = value_at(likelihood, target, path)
     heights, middle = likelihood(path), between * place
     radii, sides = np.sqrt(2 * np.maximum(heights[middle] - heights, 0)), []
     for sign, farthest in ((-1, -nodes[0]), (1, nodes[-1])):

@@ -13,43 +13,45 @@ from scipy.special import chdtri, ndtr, ndtri
 from untwist.arrays import Array, Numbers, Parameters, rows_of, side_by_side, triangle
 from untwist.errors import DataError
 from untwist.limits import profile
-from untwist.limits.rules import marginals
-from untwist.mechanism.rows import SampleLikelihood
+from untwist.mechanism.likelihood import ModelLikelihood, Shape
 from untwist.mechanism.target import Form, Target
 from untwist.numerics import outline
 from untwist.population.base import Contour, Population
 from untwist.population.confidence_set import ConfidenceSet, extremes
 from untwist.population.marginal import APPROXIMATE, FEWEST_IN_TAIL, Marginal, check_resolution
 
+Marginals = Callable[[Target], list[Marginal]]
+
 
 def confidence_set(
-    population: Population, level: float, names: Sequence[str], target: Target | None = None
+    population: Population, marginals: Marginals, level: float, names: Sequence[str], target: Target | None = None
 ) -> ConfidenceSet:
     """A set that holds the named parameters together, or one that holds the whole of a target curve."""
     model = population.model
     if (own := population.region(level, names, target)) is not None:
         return own
     if len(names) == 1:
-        (law,) = marginals(population, Target.parameter(names[0], model.parameters[names[0]]))
+        (law,) = marginals(Target.parameter(names[0], model.parameters[names[0]]))
         return _interval_set(names[0], law, level, model.columns if len(model.free) == 1 else _columns)
     if len(names) == len(model.free) and (contour := population.contour(level, target)) is not None:
         assert population.problem.likelihood is not None
         return _likelihood_set(population.problem.likelihood, contour)
     held = _draws_set(population.draws, names, level, population.relative_ess)
-    return held if target is None else _scheffe(population, held, level, target)
+    return held if target is None else _scheffe(population, marginals(target), held, level, target)
 
 
 def _columns(theta: Parameters) -> Parameters:
     return {name: values[:, None] for name, values in theta.items()}
 
 
-def _scheffe(population: Population, held: ConfidenceSet, level: float, target: Target) -> ConfidenceSet:
+def _scheffe(
+    population: Population, laws: Sequence[Marginal], held: ConfidenceSet, level: float, target: Target
+) -> ConfidenceSet:
     """The band is read off each point's own law at the ellipsoid's radius, which is calibrated and steady.
 
     In many dimensions the draws can't resolve that radius, and the band also takes in every draw of the ellipsoid.
     """
     wanted = float(ndtr(-np.sqrt(chdtri(len(population.model.free), 1 - level))))
-    laws = marginals(population, target)
     tail = max(wanted, FEWEST_IN_TAIL / (min(population.effective_draws, population.settings.n_draws) + 1))
     ends, errors = np.stack([(law.limits(tail), law.errors(tail)) for law in laws], axis=-1)
     if tail > wanted:
@@ -73,9 +75,9 @@ def _interval_set(name: str, law: Marginal, level: float, columns: Callable[[Par
     )
 
 
-def _likelihood_set(likelihood: SampleLikelihood, contour: Contour) -> ConfidenceSet:
+def _likelihood_set(likelihood: ModelLikelihood, contour: Contour) -> ConfidenceSet:
     """The parameters whose log-likelihood is at least the floor."""
-    floor, size = contour.floor, len(likelihood.chart.start)
+    floor, size, rounded = contour.floor, len(likelihood.chart.start), likelihood.shape >= Shape.CROWDED
 
     def root(height: Numbers) -> Array:  # a peak on an edge is slow to find, and `contains` doesn't need it
         return np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - height, 0))
@@ -86,7 +88,7 @@ def _likelihood_set(likelihood: SampleLikelihood, contour: Contour) -> Confidenc
     @cache
     def rays() -> tuple[Array, Array, Array]:
         centre, basis = likelihood.peak.points[0], likelihood.peak.bases[0]
-        if not likelihood.smooth:
+        if not rounded:
             centre, basis = outline.rounded(excess, centre, basis, 1e-3)
         towards = outline.directions(size, 360 if size == 2 else 1000) @ basis.T
         reach = outline.lengths(excess, centre, towards, 1e-7)
@@ -100,20 +102,20 @@ def _likelihood_set(likelihood: SampleLikelihood, contour: Contour) -> Confidenc
         return extremes(target, likelihood.chart.theta(points), np.outer(shares == 1, unending).ravel())
 
     def envelope(target: Target) -> Array:
-        if not likelihood.has_profile or (size <= 2 and likelihood.smooth and not rays()[2].any()):
+        if likelihood.shape < Shape.LEVEL or (size <= 2 and rounded and not rays()[2].any()):
             return along_rays(target)
         ends = profile.envelope(likelihood, target, float(root(floor)))
         if not np.isnan(ends).any():
             return ends
         fixed = np.isinf(target.to_unconstrained(likelihood.chart.theta(likelihood.peak.points), target.points))
-        if not likelihood.smooth and (np.isnan(ends) & ~fixed).any():
+        if not rounded and (np.isnan(ends) & ~fixed).any():
             raise DataError(
                 f"The likelihood could not be followed as far as this band on {target.name}. Lower the level."
             )
         return np.where(np.isnan(ends), along_rays(target), ends)
 
     def edge() -> Parameters:
-        if likelihood.regular and not likelihood.smooth:
+        if likelihood.shape is Shape.LEVEL:
             raise DataError("The region is unbounded, so it has no closed boundary. Print it, or use contains.")
         return likelihood.chart.theta(rays()[0] + rays()[1])
 

@@ -12,7 +12,7 @@ from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError, call_user
 from untwist.mechanism.model import Model
 from untwist.mechanism.noise import NAMED_NOISES, Noise
-from untwist.mechanism.ranges import REAL, Range, checked_range
+from untwist.mechanism.ranges import REAL, checked_range
 from untwist.mechanism.target import Target
 from untwist.mechanism.variable import Variable
 from untwist.sample import Sample
@@ -63,9 +63,6 @@ class Mechanism(Model, Variable):
     9
     """
 
-    may_rule_out_data = True  # its bootstrap stands even if most draws make an observed value impossible
-    has_better_likelihood = False  # which has one peak, and gives narrower limits than its statistics do
-    thinning = 1  # draws of the population for each one that is solved, where solving is very slow
     start: Mapping[str, float] | None = None
     density: Callable[..., ArrayLike] | None = None
     _noise = NAMED_NOISES["uniform"]
@@ -109,14 +106,6 @@ class Mechanism(Model, Variable):
         """Whether theory makes the target's percentiles in the population bootstrap exact."""
         return False
 
-    def limiting(self, name: str, theta: Parameters) -> Array:
-        """A parameter's draws. One that runs away as another nears the end of its range is drawn as a stand-in."""
-        return theta[name]
-
-    def possible(self, name: str, sample: Sample) -> Range:
-        """The values of a parameter that the sample doesn't rule out for certain."""
-        return self.parameters[name]
-
     def admit(self, sample: Sample) -> Sample:
         sample.refuse(
             ~sample.observed | (sample.entry is not None),
@@ -124,7 +113,9 @@ class Mechanism(Model, Variable):
         )
         return self.allow_for_rounding(sample)
 
-    def simulate(self, rng: np.random.Generator, theta: Parameters, shape: tuple[int, int]) -> Array:
+    def simulate(
+        self, rng: np.random.Generator, theta: Parameters, covariates: Array | None, shape: tuple[int, int]
+    ) -> Array:
         return self.explain(self.noise(rng, *shape), theta)
 
     def noise(self, rng: np.random.Generator, draws: int, n: int) -> Array:

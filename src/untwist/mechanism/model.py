@@ -5,41 +5,46 @@ from __future__ import annotations
 import copy
 import numbers
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.errors import DataError
-from untwist.mechanism.likelihood import Chart
+from untwist.mechanism.likelihood import Chart, ModelLikelihood, scattered
 from untwist.mechanism.noise import NAMED_NOISES
 from untwist.mechanism.ranges import Range
 from untwist.mechanism.target import Target
 from untwist.mechanism.variable import Variable
 from untwist.sample import Sample
 from untwist.sample.batch import Batch
+from untwist.sample.design import Observed
 
 if TYPE_CHECKING:
     from untwist.mechanism.mechanism import Mechanism
-    from untwist.mechanism.rows import SampleLikelihood
     from untwist.population.base import Population
     from untwist.population.problem import Problem
 
 
 class Model:
-    """Parameters, and the law that they give each row. What else a model has, it offers by replacing a None."""
+    """The contract is `parameters`, `replicate` and, if there is one, `log_likelihood`.
+
+    A model of independent rows states their `law` instead, from which `replicate` follows, and returns a
+    `SampleLikelihood`. Master equations and closed forms are optional: a model offers one by replacing a None.
+    """
 
     name = "model"
     formula = ""
     headline: tuple[str, ...] = ()  # the quantities that this model's users ask for first
     parameters: dict[str, Range]
     known: Mapping[str, float] = {}
-    dependent = False  # its rows share random effects, so it has residuals of its own
-    takes_summary = False  # a mean, a standard deviation and a size are all that it needs
-    ridged = False  # its parameters can stand in for each other, so that many samples have no peak
     ratios: Mapping[str, str] = {}  # what users call the exponential of some coefficients
-    law: Variable  # of one row, with the parameters that `condition` gives
+    law = Variable()  # of one row, with the parameters that `condition` gives
+    # From columns of parameters, and a batch with a sample for each of their rows.
+    log_likelihood: Callable[[Parameters, Batch], Array] | None = None
+    # As normal scores, from complete samples and parameters, if the rows depend on each other.
+    residuals: Callable[[Array, Parameters], Array] | None = None
 
     @property
     def free(self) -> tuple[str, ...]:
@@ -119,30 +124,33 @@ class Model:
             raise DataError(f"{self.name} has no covariates, such as {next(iter(values))!r}. Use fit.dist.")
         return np.zeros(0)
 
+    def lacking(self, values: Mapping[str, Any]) -> tuple[str, str] | None:
+        """The kind and the name of a row's size, if the model has one and these values leave it out."""
+        return None
+
     def condition(self, theta: Parameters, covariates: Array | None) -> Parameters:
         """The parameters of the law of rows with these covariates."""
         return theta
 
-    def simulate(self, rng: np.random.Generator, theta: Parameters, shape: tuple[int, int]) -> Array:
-        """Complete samples, one to a row, from the parameters that `condition` gives."""
-        return self.law.quantile(NAMED_NOISES["uniform"].draw(rng, shape), theta)
+    def replicate(self, rng: np.random.Generator, theta: Parameters, sample: Sample, size: int) -> Batch:
+        """Samples of this one's design, as the user would give them. Theta has one row, or one for each."""
+        return Observed(sample).recorded(Source(self, theta, sample.covariates), rng, size)
 
-    def generate(
+    def simulate(
         self, rng: np.random.Generator, theta: Parameters, covariates: Array | None, shape: tuple[int, int]
     ) -> Array:
-        """The same from the model's own parameters, which rows that depend on each other need."""
-        return self.simulate(rng, self.condition(theta, covariates), shape)
+        """Complete samples, one to a row."""
+        return self.law.quantile(NAMED_NOISES["uniform"].draw(rng, shape), self.condition(theta, covariates))
 
-    def residuals(self, values: Array, theta: Parameters) -> Array:
-        """Of complete samples whose values are dependent, as normal scores."""
-        raise NotImplementedError
+    def likelihood(self, sample: Sample) -> ModelLikelihood | None:
+        if self.log_likelihood is None:
+            return None
+        likelihood = ModelLikelihood(self, sample, self.chart(sample))
+        likelihood.chart = replace(likelihood.chart, other_starts=scattered(likelihood))
+        return likelihood
 
-    def modes_at(self, rng: np.random.Generator, theta: Parameters, ages: Array) -> Array | None:
-        """The mode of a failure at each age, drawn at random, if the model has modes."""
-        return None
-
-    def likelihood(self, sample: Sample) -> SampleLikelihood | None:
-        return None
+    def chart(self, sample: Sample) -> Chart:
+        return Chart(self.theta, np.zeros(len(self.free)), np.eye(len(self.free)) / np.sqrt(sample.n))
 
     def charts(self, batch: Batch) -> Chart | None:
         """The chart of each sample's likelihood, if one chart wouldn't suit them all."""
@@ -190,13 +198,10 @@ class Source:
 
     def simulate(self, rng: np.random.Generator, size: int, rows: Array) -> Array:
         covariates = None if self.covariates is None else self.covariates[rows]
-        return self.model.generate(rng, self.theta, covariates, (size, len(rows)))
+        return self.model.simulate(rng, self.theta, covariates, (size, len(rows)))
 
     def quantile(self, p: Numbers, rows: Array) -> Array:
         return self.model.law.quantile(p, self._on(rows))
-
-    def modes(self, rng: np.random.Generator, ages: Array) -> Array | None:
-        return self.model.modes_at(rng, self.theta, ages)
 
     def logsf(self, x: Numbers, rows: Array) -> Array:
         return self.model.law.logsf(x, self._on(rows))

@@ -5,26 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from untwist.arrays import BLOCK, Array, Numbers, Parameters, in_blocks, rows_of, unworked
+from untwist.arrays import BLOCK, Array, Parameters, in_blocks, rows_of, unworked
 from untwist.mechanism import tangent
-from untwist.mechanism.likelihood import LARGE_SAMPLE, Chart, Likelihood
-from untwist.mechanism.model import Model, Source
+from untwist.mechanism.likelihood import Chart, Likelihood, ModelLikelihood, Shape
+from untwist.mechanism.model import Model
+from untwist.mechanism.tempered import Tempered
 from untwist.mechanism.variable import Variable
 from untwist.numerics.special import log1mexp
 from untwist.sample import Sample
 from untwist.sample.batch import Batch
-from untwist.sample.design import Observed
 
-_LEAST_LOG_CHANCE = np.log(0.45)  # a unit, in a record that is as extreme as can be: two intervals give a half
-_ALL_BUT_CERTAIN = 1e-3  # the chance of any other value, in a row that is separated
+_ALL_BUT_CERTAIN = 1e-3  # the chance of any other record, in a row that a runaway has settled
 _NARROW = 1e-4  # an interval that holds less of its tail than this loses digits by subtraction, and none as a point
-_LEAST_UNITS = 2.5  # for each parameter. With 2, r* missed 4 to 5% on one side in Weibull regressions, and with 2.5, 3%
-_MOST_SIMULATED = 20  # parameters, beyond which one limit would take minutes
-_STEPS_TOGETHER = 25  # of Newton's method. A sample that needs more gets the surer search, alone
+_ENOUGH_FOR_ANY_EDGE, _ENOUGH_FOR_A_GENTLE_ONE = 100, 10  # units in all, and units for each parameter
+_FAR_SHARES = np.array([1e-4, 1e-7, 1e-10])  # whose quantiles show how the density ends
 _TERMS = 4 * BLOCK  # at once. A chart costs much Python for each block, which threads can't share
 _CHUNK = 4096  # rows in a group, so that a few points at a time stay in the cache
 
@@ -92,49 +89,33 @@ class Rows:
         )
 
 
-def too_few(informative: Numbers, parameters: int) -> Numbers:
-    """Whether r* is known to miss too often with so few units. With two parameters it holds down to two failures."""
-    return (informative < _LEAST_UNITS * parameters) & (parameters > 2)
-
-
-class SampleLikelihood(Likelihood):
+class SampleLikelihood(ModelLikelihood):
     def __init__(self, model: Model, sample: Sample, chart: Chart, regular: bool = True) -> None:
-        self.model, self.sample, self.chart, self.regular = model, sample, chart, regular
-        self.informative, self.discrete = sample.count(sample.observed | sample.interval_censored), model.law.discrete
-        self.ridged = model.ridged and regular
-        self.groups = list(self._grouped(Batch.of(sample) if sample.gauge is None else Batch.of(sample).packed()))
+        super().__init__(model, sample, chart)
+        self.law, self.regular = model.law, regular
 
-    def of_batch(self, batch: Batch) -> Self:
-        """On the same chart, a surface whose problems are these samples of the same design."""
-        other = unworked(self)
-        other.groups = list(self._grouped(batch.packed()))
+    @cached_property
+    def groups(self) -> list[Rows]:
+        plain = len(self.batch) == 1 and self.sample.gauge is None  # too few of its rows are equal to repay a search
+        return list(self._grouped(self.batch if plain else self.batch.packed()))
+
+    @cached_property
+    def tempered(self) -> Likelihood:
+        if self.shape is not Shape.EDGE:
+            return self
+        other, given = unworked(self), self.model.condition(self.chart.theta(self.start[None]), self.sample.covariates)
+        other.law, other.regular = Tempered.of(self.law, given, self.sample.n), True
         return other
 
-    def with_peaks(self, batch: Batch) -> Self:
-        """The same, with each sample's own chart if the model has one, and the peak of each that has a rounded one."""
-        other, chart = self.of_batch(batch), self.model.charts(batch)
-        near = (self.peak.points, self.peak.bases) if self.smooth else (self.chart.start[None], self.chart.basis[None])
-        start, basis = (
-            (each.repeat(len(batch), axis=0) for each in near) if chart is None else (chart.start, chart.basis)
-        )
-        other.chart = chart or self.chart
-        other.peak = other.smooth_peak = other.rounded_peaks(start, basis, _STEPS_TOGETHER)
-        return other
-
-    def simulated(self, point: Array, rng: np.random.Generator, size: int) -> Likelihood | None:
-        if not self._can_simulate:
-            return None
-        source = Source(self.model, self.chart.theta(np.atleast_2d(point)), self.sample.covariates)
-        return self.with_peaks(Observed(self.sample).batch(source, rng, size))
-
-    @property
-    def crowded(self) -> bool:  # type: ignore[override]
-        return bool(too_few(self.informative, len(self.model.free))) and self._can_simulate and not self.discrete
-
-    @property
-    def _can_simulate(self) -> bool:
-        small = Observed(self.sample).rows <= LARGE_SAMPLE and len(self.model.free) <= _MOST_SIMULATED
-        return bool(small and self.sample.observed.any() and self.regular and not self.searches_widely)
+    def edge_matters(self) -> bool:
+        """With fewer than 100 units r* needs a third moment of the score, so the density must end as a square or faster."""
+        if not _ENOUGH_FOR_A_GENTLE_ONE * len(self.chart.start) <= self.informative < _ENOUGH_FOR_ANY_EDGE:
+            return self.informative < _ENOUGH_FOR_ANY_EDGE
+        covariates = None if self.sample.covariates is None else self.sample.covariates[:1]
+        theta = self.model.condition(self.chart.theta(self.peak.points), covariates)
+        ends = self.law.quantile(np.r_[_FAR_SHARES, 1 - _FAR_SHARES], theta).reshape(2, -1)
+        gaps, still = np.abs(np.diff(ends)), np.isclose(ends[:, -1], self.law.support, atol=1e-6 * np.ptp(ends[:, 0]))
+        return bool((~(gaps[:, 1] > gaps[:, 0] / 10) & ~still).any())
 
     def values(self, points: Array, which: Array) -> Array:
         def block(part: Array, samples: Array) -> Array:
@@ -149,7 +130,7 @@ class SampleLikelihood(Likelihood):
         def block(rows: Array) -> Array:
             return np.sum([group.total(rows_of(theta, rows)) for group in self.groups], axis=0)
 
-        return in_blocks(block, np.arange(len(next(iter(theta.values())))), self._cost)
+        return in_blocks(block, np.arange(len(next(iter(theta.values())))), self.cost)
 
     def weighted(self, groups: Sequence[Rows], weights: Sequence[Array], points: Array, which: Array) -> Array:
         """Sums of the rows' terms, with weights (samples, slots, sums) in place of their counts."""
@@ -167,34 +148,27 @@ class SampleLikelihood(Likelihood):
 
         return self._in_blocks(block, points, which)
 
-    def chance_fall(self, points: Array) -> Array:
-        sample = self.sample
-        has_density = sample.observed.any() and (self.model.law.dispersed or not self.discrete)
-        # Intervals that each keep a small chance, as on the ridge of a curve, are all but points.
-        narrow = sample.interval_censored.any() and self.peak.heights[0] < sample.n * _LEAST_LOG_CHANCE
-        if self.smooth or has_density or narrow:
-            return super().chance_fall(points)
-        return np.maximum(self.peak.heights[0] - self(points), 0)
-
-    def fall_of_the_rest(self, points: Array) -> Array:
-        uncertain = [group.terms(self.chart.theta(self.peak.points)) < -_ALL_BUT_CERTAIN for group in self.groups]
-        if all(each.all() for each in uncertain):
-            return super().fall_of_the_rest(points)
-        weights = [(each * group.counts)[..., None] for each, group in zip(uncertain, self.groups, strict=True)]
+    def certain_fall(self, points: Array) -> Array:
+        if self.shape is not Shape.LEVEL:
+            return super().certain_fall(points)
+        weights, top = [], self.chart.theta(self.peak.points)
+        for group in self.groups:
+            is_chance = group.kind != "observed" or self.law.discrete
+            weights.append((is_chance * (group.terms(top) > -_ALL_BUT_CERTAIN) * group.counts)[..., None])
         heights = self.weighted(self.groups, weights, np.vstack([self.peak.points, points])[None], np.zeros(1, int))
-        return heights[0, 0, 0] - heights[0, 1:, 0]
+        return np.maximum(heights[0, 0, 0] - heights[0, 1:, 0], 0)
 
     @cached_property
     def canonical_parameter(self) -> Callable[[Array, Array], Array]:
         return tangent.canonical_parameter(self)
 
     @cached_property
-    def _cost(self) -> int:
+    def cost(self) -> int:
         return max(group.counts.shape[-1] for group in self.groups)
 
     def _in_blocks(self, function: Callable[[Array, Array], Array], points: Array, which: Array) -> Array:
         """A few problems at a time, or a few points of one, so that the terms stay in the cache."""
-        points_at_once = max(_TERMS // self._cost, 1)
+        points_at_once = max(_TERMS // self.cost, 1)
         if points.shape[0] * points.shape[1] <= points_at_once:
             return function(points, which)
         step = max(points_at_once // points.shape[1], 1)
@@ -220,4 +194,4 @@ class SampleLikelihood(Likelihood):
                 )
                 entry = None if batch.entry is None else batch.entry[samples].take(slots, -1)
                 rows = None if covariates is None else np.asfortranarray(covariates.take(slots, 0))
-                yield Rows(self.model.law, self.model.condition, kind, low, high, entry, counts * own, rows)
+                yield Rows(self.law, self.model.condition, kind, low, high, entry, counts * own, rows)

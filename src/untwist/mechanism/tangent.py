@@ -15,7 +15,7 @@ import numpy as np
 
 from untwist.arrays import Array, Parameters, finite_or_zero
 from untwist.numerics.matrices import eigh
-from untwist.numerics.surface import around, both_ways, safe_step
+from untwist.numerics.surface import around, both_ways
 from untwist.sample import CENSORED
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def canonical_parameter(likelihood: SampleLikelihood) -> Callable[[Array, Array]
     such a one gets NaN, to be analysed alone.
     """
     peak, groups = likelihood.peak, likelihood.groups
-    (count, size), step = peak.points.shape, safe_step(peak.points, peak.bases, peak.heights)
+    (count, size), step = peak.points.shape, likelihood.step(peak.points, peak.bases, peak.heights)
     centre = likelihood.theta(peak.points[:, None], np.arange(count))
     beside = likelihood.theta(around(peak.points, peak.bases, both_ways(size), step), np.arange(count))
 

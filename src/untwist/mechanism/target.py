@@ -9,7 +9,7 @@ from enum import Enum, auto
 import numpy as np
 
 from untwist.arrays import Array, Parameters
-from untwist.mechanism.ranges import REAL, Range
+from untwist.mechanism.ranges import POSITIVE, REAL, Range
 
 Function = Callable[[Parameters, Array], Array]
 
@@ -47,6 +47,8 @@ class Target:
     uses: tuple[str, ...] | None = None  # the parameters on which it depends, if not all
     smooth: bool = True  # by its construction. A user's function may have kinks, steps or several peaks
     own_law: bool = True  # it is of the model's own law, and not of one made from it, such as a survivor's
+    terms: tuple[Target, ...] = ()  # if by its construction it is a linear combination of these,
+    logged: bool = False  # or its logarithm is one of theirs
 
     @classmethod
     def parameter(cls, name: str, span: Range) -> Target:
@@ -55,6 +57,12 @@ class Target:
     @property
     def argument(self) -> float:
         return float(self.points[0, 0])
+
+    @property
+    def linear_scale(self) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
+        """The map onto the scale on which it is a linear combination, and the map back."""
+        scale = POSITIVE if self.logged else REAL
+        return scale.to_unconstrained, scale.from_unconstrained
 
     def __call__(self, theta: Parameters) -> Array:
         """Values, shape (rows of theta, points)."""

@@ -21,7 +21,7 @@ class Variable:
     dispersed = False  # of counts: they have a spread apart from their mean
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
-        raise NotImplementedError
+        raise DataError("This model has no law for one value, which that needs. Ask for a function of its parameters.")
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
         return log_expit(self._searched_odds(x, theta))

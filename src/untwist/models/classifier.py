@@ -21,8 +21,8 @@ from untwist.errors import DataError, call_user
 from untwist.families.discrete import Bernoulli
 from untwist.mechanism.likelihood import LARGE_SAMPLE
 from untwist.mechanism.target import Target
-from untwist.models.distributional import Distributional
-from untwist.models.predictors import PredictorLikelihood
+from untwist.models.predictor import PredictorModel
+from untwist.models.predictor_likelihood import PredictorLikelihood
 from untwist.numerics.surface import Derivatives, Surface, newton_maximise
 from untwist.population.base import Contour, Population
 from untwist.population.equations import block_sizes
@@ -62,7 +62,7 @@ class Features:
         return 2 * np.column_stack([np.ones(len(points)), values])
 
 
-class Classifier(Distributional):
+class Classifier(PredictorModel):
     """A logistic regression in the article's form. Weights without `names` are w1, w2 and so on."""
 
     def __init__(self, features: Features, names: Sequence[str], positive: object) -> None:
@@ -131,11 +131,14 @@ class _Hinge(Population):
 
     @property
     def notes(self) -> list[str]:
-        return [] if self.likelihood.smooth else ["The labels are separable, so the limits on one side are open."]
+        return (
+            [] if self.likelihood.peak.rounded[0] else ["The labels are separable, so the limits on one side are open."]
+        )
 
     @cached_property
     def centre(self) -> Parameters:
-        return self.likelihood.chart.theta(self.likelihood.peak.points) if self.likelihood.smooth else super().centre
+        peak = self.likelihood.peak
+        return self.likelihood.chart.theta(peak.points) if peak.rounded[0] else super().centre
 
     def draw(self) -> Parameters:
         sample, settings, line = self.problem.sample, self.settings, self.line

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,7 +15,7 @@ from untwist.errors import DataError, spelled
 from untwist.families.family import Family
 from untwist.mechanism import Model
 from untwist.mechanism.lifetimes import First
-from untwist.mechanism.rows import SampleLikelihood
+from untwist.mechanism.likelihood import ModelLikelihood
 from untwist.models.joint import Joint, JointLikelihood, JointPopulation
 from untwist.population.base import Population
 from untwist.population.problem import Problem
@@ -100,14 +100,15 @@ class Competing(Joint):
         self.samples(sample)
         return self.family.within_support(sample)
 
-    def modes_at(self, rng: np.random.Generator, theta: Parameters, ages: Array) -> Array:
-        hazards = self.law.each("log_hazard", ages, theta)
-        return np.array(self.modes, dtype=object)[np.argmax(hazards + rng.gumbel(size=hazards.shape), axis=0)]
+    def replicate(self, rng: np.random.Generator, theta: Parameters, sample: Sample, size: int) -> Batch:
+        """Each failure has a mode, by the shares of the hazard at its age."""
+        batch = super().replicate(rng, theta, sample, size)
+        hazards = self.law.each("log_hazard", batch.low, theta)
+        chosen = np.argmax(hazards + rng.gumbel(size=hazards.shape), axis=0)
+        return replace(batch, modes=np.array(self.modes, dtype=object)[chosen])
 
     def likelihood(self, sample: Sample) -> Any:
-        parts = [part.likelihood(own) for part, own in zip(self.parts, self.samples(sample), strict=True)]
-        usable = [each for each in parts if each is not None and each.has_profile]
-        return _ModesLikelihood(self, usable) if len(usable) == len(parts) else None
+        return _ModesLikelihood(self, sample)
 
     def structural(self, problem: Problem) -> Population:
         return _Modes(problem)
@@ -131,16 +132,26 @@ def _check_modes(sample: Sample) -> None:
 
 
 class _ModesLikelihood(JointLikelihood):
-    def __init__(self, model: Competing, parts: Sequence[SampleLikelihood]) -> None:
+    parts: Sequence[ModelLikelihood]
+
+    def __init__(self, model: Competing, sample: Sample) -> None:
+        parts: Any = [part.likelihood(own) for part, own in zip(model.parts, model.samples(sample), strict=True)]
         super().__init__(parts, model.prefixes)
-        self.model, self.parts = model, parts
+        self.model, self.sample = model, sample
 
     def at(self, theta: Parameters) -> Array:
         return np.sum([part.at(own) for part, own in zip(self.parts, self.model.split(theta), strict=True)], axis=0)
 
-    def with_peaks(self, batch: Batch) -> _ModesLikelihood:
-        seen = (replace(batch, high=np.where(batch.modes == mode, batch.high, np.inf)) for mode in self.model.modes)
-        return _ModesLikelihood(self.model, [part.with_peaks(own) for part, own in zip(self.parts, seen, strict=True)])
+    def with_peaks(self, batch: Batch) -> Self:
+        return self.of_parts([part.with_peaks(own) for part, own in self._seen(batch)])
+
+    def simulated(self, points: Array, rng: np.random.Generator) -> Self:
+        batch = self.model.replicate(rng, self.chart.theta(points), self.sample, len(points))
+        return self.of_parts([part.of_batch(own.rounded(part.sample.gauge)) for part, own in self._seen(batch)])
+
+    def _seen(self, batch: Batch) -> Iterator[tuple[ModelLikelihood, Batch]]:
+        for part, mode in zip(self.parts, self.model.modes, strict=True):
+            yield part, replace(batch, high=np.where(batch.modes == mode, batch.high, np.inf))
 
 
 class _Modes(JointPopulation):
@@ -156,7 +167,7 @@ class _Modes(JointPopulation):
         return [populate(Problem(part, own, self.settings), "auto") for part, own in pairs]
 
     @property
-    def likelihood(self) -> SampleLikelihood | None:
+    def likelihood(self) -> ModelLikelihood | None:
         return self.problem.likelihood
 
     @property

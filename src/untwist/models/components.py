@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +14,15 @@ from scipy.special import chdtrc, chdtri, fdtrc, fdtri, ndtr, ndtri, stdtr, stdt
 from untwist.arrays import Array, Parameters
 from untwist.errors import DataError
 from untwist.families.location_scale import TWISTING
+from untwist.families.recorded import allow_for_rounding
 from untwist.limits.mean_squares import combination
 from untwist.limits.recovered import SCORES, recovered
 from untwist.mechanism import UNIT
 from untwist.mechanism.target import Form, Target
+from untwist.models.least_squares import is_location
 from untwist.numerics.polynomials import cubic
 from untwist.population.base import Population, Test
-from untwist.population.laws import REACH, Law, from_scores, point, score_of
+from untwist.population.laws import REACH, Law, from_scores, outermost, point, score_of
 from untwist.population.marginal import APPROXIMATE, EXACT, Marginal
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
@@ -31,6 +34,8 @@ _MIXTURE = "generalised pivot"
 _DRAWS_A_NODE, _FEWEST_NODES = 5, 400  # they are stratified, and each carries a whole normal law
 _WIDER = 1.4  # than the noise's own law the nodes are spread, so that they reach into its tails
 _TABLED = np.linspace(-REACH, REACH, 41)
+_MOST_PARTS = 6  # of a sum that is held above every smaller sum of them. More are held above each alone
+_FAR_BELOW = 0.4  # the share by which a mean square may fall short of what it would be with no variance of its own
 _ROUNDING, _SAME = 1e-9, 1e-7  # relatively: what is 0, and two loadings that are equal
 
 
@@ -82,14 +87,22 @@ class Components(Population):
         if np.isnan(self.known[-1]) and np.sqrt(self.squares / len(values)) <= 1e-12 * np.abs(values).max():
             raise DataError("The replicates are all equal, so their spread can't be estimated. Record more digits.")
         self.middle = np.maximum(self._at(np.zeros((1, len(self.known))))[0], 0)
+        spread = np.sqrt(self.middle[-1])
+        self.gauge = None  # the rounding, if it is coarse enough to matter
+        if np.isnan(self.known[-1]):
+            self.gauge = allow_for_rounding(self.model.law, problem.sample, lambda _: spread).gauge
         self.beta, self.covariances, self.borrowed = self.strata.estimator(fixed, self.contrasts, self.middle)
 
     @property
     def notes(self) -> list[str]:
         highest = self._at(np.diag(np.full(len(self.known), 2.0))).diagonal()
-        return [
-            f"The variation due to {name} is less than chance alone would give, so its upper limits can be 0. Check "
-            "that the values are independent."
+        coarse = (
+            f"The values seem {self.gauge}, and random factors can't yet take them as intervals. So the variances are "
+            "those of the recorded values, and no limit is exact."
+        )
+        return [coarse] * (self.gauge is not None) + [
+            f"The variation due to {name} is less than chance alone would give, so its upper limits are very "
+            "low. Check that the values are independent."
             for name, most in zip(self.model.factors, highest, strict=False)
             if most < 0
         ]
@@ -110,7 +123,11 @@ class Components(Population):
         errors = (noise @ axes.swapaxes(1, 2) * np.sqrt(variances.T)[..., None]).sum(axis=0)
         return self._theta(np.hstack([self.beta - errors, variances]))
 
-    def exact(self, target: Target) -> Marginal | None:
+    def law(self, target: Target) -> Marginal | None:
+        law = self._law(target)
+        return replace(law, guarantee=APPROXIMATE) if law and self.gauge else law
+
+    def _law(self, target: Target) -> Marginal | None:
         model, components = self.model, list(self.model.components.values())
         if target.form is Form.VARIANCE:
             return self._variance(target.points[0])
@@ -122,6 +139,9 @@ class Components(Population):
             )
         if target.form is Form.PARAMETER:
             return self._location(*self._split(1.0 * np.equal(model.coefficients, target.name)))
+        locations = [term.name in model.coefficients or is_location(model, term) for term in target.terms]
+        if model.law.is_linear(target) and all(locations):
+            return self._combination(target)
         if target.uses is not None and len(target.uses) == 1:
             return None
         covariates, logged = target.points[0, 1:], model.law.logged
@@ -135,10 +155,12 @@ class Components(Population):
                 return Marginal(law, law, APPROXIMATE, _MIXTURE, self.settings.n_draws)
         return self._function(target)
 
-    def test(self, names: Sequence[str]) -> Test | None:
-        if len(names) == 1:
+    def test(self, names: Sequence[str], ignored: Sequence[str]) -> Test | None:
+        if len(names) == 1 and not ignored:
             return None
-        rows = self.strata.to_coefficients[[self.model.slopes.index(name) for name in names]]
+        rows, others = (self.strata.to_coefficients[[*map(self.model.slopes.index, each)]] for each in (names, ignored))
+        linked = others @ np.tensordot(self.middle, self.covariances, 1)
+        rows = rows - rows @ linked.T @ np.linalg.solve(others @ linked.T, others)  # what is independent of the others
         beta, covariances = rows @ self.beta, rows @ self.covariances @ rows.T
         mixed = np.vstack([rows, np.sin(np.arange(1, len(rows) + 1)) @ rows])
         if len(strata := {self._stratum(row) for row in mixed}) == 1 and (k := strata.pop()) is not None:
@@ -181,15 +203,35 @@ class Components(Population):
         return self._solved(chi.reshape(-1, len(self.known))).reshape(chi.shape) - self._mean_squares
 
     def _variance(self, chosen: Array) -> Marginal:
+        """A sum is estimated as a whole, which a part that seems negative could pull below another part."""
+        involved = np.flatnonzero(chosen * np.isnan(self.known))
+        sizes = range(len(involved)) if len(involved) <= _MOST_PARTS else (0, len(involved) - 1)
+        omitted = (list(each) for size in sizes for each in combinations(involved, size))
+        laws = [self._sum(chosen * ~np.isin(np.arange(len(chosen)), each)) for each in omitted]
+        if len(laws) < 2:
+            return self._sum(chosen)
+        low, high = outermost([law.low for law in laws], 1), outermost([law.high for law in laws], 1)
+        return replace(laws[0], low=low, high=high, centre=lambda: float(low.ppf(np.array(0.5))))
+
+    def _of_mean_squares(self, chosen: Array) -> Marginal:
+        freedom, estimate = self.strata.freedom, self._mean_squares @ chosen
+        terms = self._solved(freedom / (1 + np.eye(len(chosen)))) @ chosen - estimate  # each mean square doubled
+        used = np.abs(terms) > _ROUNDING * np.abs(terms).max()
+        terms, freedom, offset = terms[used], freedom[used], estimate - terms[used].sum()
+        law, gain = combination(terms, freedom, offset), terms.clip(min=0).sum()
+        if estimate >= -_FAR_BELOW * (gain - estimate) or not gain:
+            return law
+        # So that the limits never close up on 0, the upper one is at least that of an estimate not so far below it.
+        raised = np.where(terms > 0, terms * (1 - _FAR_BELOW) * (gain - estimate) / gain, terms)
+        return replace(law, high=combination(raised, freedom, offset).high, centre=law.median)
+
+    def _sum(self, chosen: Array) -> Marginal:
         involved = np.flatnonzero(chosen * np.isnan(self.known))
         rest, first = np.nansum(chosen * self.known), involved.min(initial=len(chosen))
         if not involved.size:
             return Marginal.of(point(rest), EXACT, TWISTING)
         if (self.free > first).any():
-            freedom, estimate = self.strata.freedom, self._mean_squares @ chosen
-            terms = self._solved(freedom / (1 + np.eye(len(chosen)))) @ chosen - estimate  # each mean square doubled
-            used = np.abs(terms) > _ROUNDING * np.abs(terms).max()
-            return combination(terms[used], freedom[used], estimate - terms[used].sum())
+            return self._of_mean_squares(chosen)
 
         def variance(p: Array) -> Array:
             scores = np.outer(ndtri(p), np.arange(len(chosen)) == first)
@@ -200,7 +242,8 @@ class Components(Population):
 
     def _share(self, chosen: Array) -> Marginal:
         if len(chosen) > 2 or len(self.free) < 2 or chosen.all():
-            return recovered(lambda points: points @ chosen / points.sum(axis=1), self._mean_squares, self._moves, UNIT)
+            centre = self._mean_squares.clip(min=0)
+            return recovered(lambda x: x.clip(min=0) @ chosen / x.clip(min=0).sum(axis=1), centre, self._moves, UNIT)
         between, within = self.strata.freedom
 
         def share(p: Array) -> Array:
@@ -217,19 +260,21 @@ class Components(Population):
 
     def _split(self, covariates: Array) -> tuple[Array, float]:
         """The weights of the free coefficients' coordinates, and the estimate of the location."""
-        names, known = self.model.coefficients, self.model.known
-        row = covariates[: len(names)][[name not in known for name in names]] @ self.strata.to_coefficients
-        return row, row @ self.beta + covariates[: len(names)] @ [known.get(name, 0.0) for name in names]
+        columns, offset = self.model.split(covariates)
+        return (row := columns @ self.strata.to_coefficients), row @ self.beta + offset
 
     def _stratum(self, row: Array) -> int | None:
         """That whose mean square is all that this estimate's variance depends on, so that Student's law is exact."""
         variance, last = self.covariances @ row @ row, len(self.known) - 1
-        if len(self.free) <= last or np.sum((row @ self.borrowed) ** 2) > _ROUNDING * variance[-1]:
+        if self.gauge or len(self.free) <= last or np.sum((row @ self.borrowed) ** 2) > _ROUNDING * variance[-1]:
             return None
         if np.abs(row @ self._overlap).max() > _ROUNDING * np.sqrt(variance[-1]):
             return None
-        loadings = [*(self.strata.loadings[own] for own in self.strata.members), np.eye(last + 1)[[last]]]
-        gaps = (np.abs(each - variance / variance[-1]) / self.strata.loadings.max(axis=0) for each in loadings)
+        loadings, largest = (
+            [*self.strata.loadings, np.eye(last + 1)[[last]]],
+            np.vstack(self.strata.loadings).max(axis=0),
+        )
+        gaps = (np.abs(each - variance / variance[-1]) / largest for each in loadings)
         return next((k for k, each in enumerate(gaps) if each.max() < _SAME), None)
 
     @cached_property
@@ -237,7 +282,14 @@ class Components(Population):
         """How far each factor ties the fixed effects to the contrasts. In a balanced design it doesn't."""
         strata = self.strata
         products = np.hstack([strata.along[:, own] @ strata.across[:, own].T for own in strata.levels])
-        return products / strata.loadings[:, :-1].max()
+        return products / np.vstack(strata.loadings)[:, :-1].max()
+
+    def _combination(self, target: Target) -> Marginal:
+        """Of locations, whose weights are its changes along the axes."""
+        (forward, back), size, step = target.linear_scale, len(self.beta), np.sqrt(self.middle.sum())
+        points = np.r_[self.beta, self.middle] + step * np.eye(size + 1, size + len(self.middle), -1)
+        values = forward(target(self._theta(points))[:, 0])
+        return self._location((values[1:] - values[0]) / step, values[0]).mapped(back, True, forward)
 
     def _location(self, row: Array, estimate: float) -> Marginal:
         if not row.any():
@@ -274,14 +326,9 @@ class Components(Population):
         """The coefficients move in standard errors, as far as the limits lie along the target's own slope."""
 
         def function(points: Array) -> Array:
-            if target.uses is None and target.points.shape[1] > 1:
-                # A new value's variance is the sum of the estimates, as in `_variance`, though one may be negative.
-                parts, chosen = points[:, size:], self.model.in_a_new_value(target.points[0, 1:])
-                shrink = np.nan_to_num(parts @ chosen / (parts.clip(min=0) @ chosen), nan=1).clip(_ROUNDING, 1)
-                points = np.hstack([points[:, :size], parts * shrink[:, None]])
             return target(self._theta(points))[:, 0]
 
-        size, centre = len(self.beta), np.r_[self.beta, self._mean_squares]
+        size, centre = len(self.beta), np.r_[self.beta, self._mean_squares.clip(min=0)]
         moves = np.pad(self._moves, [(0, 0)] * 3 + [(size, 0)])
         root = np.linalg.cholesky(np.tensordot(self.middle, self.covariances, 1))
         slope = function(centre + 1e-3 * np.pad(root.T, [(0, 0), (0, len(self.known))])) - function(centre[None])

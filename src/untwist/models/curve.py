@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,16 @@ from untwist.arrays import Array, Parameters, finite_or_zero, triangle
 from untwist.covariates.coordinates import Coordinates
 from untwist.covariates.stacked import Size, Stacked
 from untwist.errors import DataError, call_user
+from untwist.families.affine import LOCATION
 from untwist.families.location_scale import LocationScale
 from untwist.families.normal import Normal
-from untwist.mechanism import REAL
+from untwist.mechanism import REAL, Mechanism
 from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.ranges import checked_range
+from untwist.mechanism.rows import SampleLikelihood
 from untwist.mechanism.target import Target
-from untwist.models.conditional import SHIFT
-from untwist.models.least_squares import LeastSquares, log_nuisance, responses
-from untwist.models.linked import Linked, LinkedLikelihood
+from untwist.models.conditional import SHIFT, Conditional
+from untwist.models.least_squares import LeastSquares, Projected, assembled, is_location, precision, responses
 from untwist.numerics.incomplete import chi_square_ratio
 from untwist.numerics.multistart import least_squares
 from untwist.population.base import Contour, Population
@@ -43,8 +44,10 @@ class Arguments:
         self.values = {"x": self.covariates[:, 0] if coordinates.rows.shape[1] == 1 else None}
 
 
-class Curve(Linked):
+class Curve(Conditional):
     """``function(x, **coefficients)`` gives the median response, or the scale where the family has one."""
+
+    law: LocationScale
 
     def __init__(
         self,
@@ -74,13 +77,30 @@ class Curve(Linked):
         self.x = Coordinates(x, "x", lambda rows: self._curve(trials, rows).T, "regression")
         check_paired(sample, len(sample.kept), x, len(self.x.rows), "x")
         ranges = {name: checked_range(name, bounds.get(name, REAL)) for name in start}
-        super().__init__(family, ranges, Stacked([Arguments(self.x, sample.kept)], size))
+        law = family.located(LOCATION)
+        super().__init__(
+            law, ranges, dict(list(law.parameters.items())[1:]), Stacked([Arguments(self.x, sample.kept)], size)
+        )
         self.formula = f"a curve in {', '.join(start)}"
         self.start = self.checked(dict(zip(start, values.tolist(), strict=True)), "start")
 
     @property
     def remedy(self) -> str:
         return "Try starting values nearer the data, or a curve with fewer coefficients."
+
+    def condition(self, theta: Parameters, covariates: Array | None) -> Parameters:
+        assert covariates is not None
+        own = {name: theta[name] for name in list(self.law.parameters)[1:]}
+        own = self.law.sized(own, np.atleast_2d(covariates[..., -1])) if self.encoder.size else own
+        return {LOCATION: self.location(theta, covariates)} | own
+
+    def residual_spread(self, sample: Sample) -> float:
+        fit = self.likelihood(sample).fit
+        return fit.length / np.sqrt(fit.freedom) if self.spread_free else fit.scale
+
+    def mechanism(self, problem: Problem) -> Mechanism:
+        assert isinstance(problem.likelihood, _CurveLikelihood)
+        return Projected(self, problem, problem.likelihood.fit)
 
     def location(self, theta: Parameters, covariates: Array) -> Array:
         width = self.x.rows.shape[1]
@@ -99,25 +119,24 @@ class Curve(Linked):
             np.broadcast_to(values, expected)[:, None] if paired else np.broadcast_to(values, expected)
         )
 
-    def likelihood(self, sample: Sample) -> LinkedLikelihood:
+    def likelihood(self, sample: Sample) -> _CurveLikelihood:
         return _CurveLikelihood(self, sample)
 
     def structural(self, problem: Problem) -> Population | None:
         normal = problem.sample.design == COMPLETE and isinstance(self.law, Normal) and self.spread_free
-        return _NormalCurve(problem) if normal else None
+        return _NormalCurve(problem) if normal else Structural(problem)
 
 
-class _CurveLikelihood(LinkedLikelihood):
+class _CurveLikelihood(SampleLikelihood):
     """A coefficient is charted as the arcsinh of its size, which straightens a ridge along a power law."""
 
     model: Curve
-    searches_widely = True
 
     def __init__(self, model: Curve, sample: Sample) -> None:
         self.model, self.sample, (y, weights) = model, sample, responses(model, sample)
         start = np.array([model.start.get(name, 0) for name in model.slopes])
         self.units, size = np.where(start, np.abs(start), 1), len(start)
-        root = np.sqrt(weights) * model.precision(sample.covariates)
+        root = np.sqrt(weights) * precision(model, sample.covariates)
         sample.refuse(
             ~np.isfinite(self._fitted(self._charted(start)[None])[0]),
             lambda _: "the curve is not finite at the start. Choose another.",
@@ -158,17 +177,17 @@ class _CurveLikelihood(LinkedLikelihood):
             return np.log(self._natural(points[:, :size] + _STEP) - self._natural(points[:, :size] - _STEP)).sum(axis=1)
 
         chart = Chart(
-            lambda points: model.assemble(self._natural(points[:, :size]), points[:, size:]),
+            lambda points: assembled(model, self._natural(points[:, :size]), points[:, size:]),
             np.r_[best, [np.log(fit.scale)] * model.spread_free],
             basis,
             log_jacobian,
-            partial(log_nuisance, model),
             _REACH,
         )
-        super().__init__(model, sample, chart)
+        lesser = []
         for point in others:
             spread = np.log(np.linalg.norm(root * (self._fitted(point[None])[0] - y)) / np.sqrt(weights.sum()))
-            self.lesser_peaks += (np.r_[point, [spread] * model.spread_free],)
+            lesser.append(np.r_[point, [spread] * model.spread_free])
+        super().__init__(model, sample, replace(chart, other_starts=np.array(lesser)))
 
     def _errors(self, values: Array, y: Array, root: Array) -> Array:
         """Rough standard errors, with which a start that was far too large doesn't set the chart's units."""
@@ -190,7 +209,9 @@ class _CurveLikelihood(LinkedLikelihood):
 
     def _fitted(self, points: Array) -> Array:
         assert self.sample.covariates is not None
-        return self.model.location(self.model.assemble(self._natural(points), np.zeros((1, 1))), self.sample.covariates)
+        return self.model.location(
+            assembled(self.model, self._natural(points), np.zeros((1, 1))), self.sample.covariates
+        )
 
     def _slopes(self, point: Array) -> Array:
         steps = _STEP * np.eye(len(point))
@@ -202,7 +223,7 @@ class _NormalCurve(Structural):
 
     def contour(self, level: float, target: Target | None) -> Contour | None:
         """For the curve itself it is the F contour, as for a line (Bates and Watts, 1988)."""
-        if not self.model.is_location(target):
+        if not is_location(self.model, target):
             return super().contour(level, target)
         n, size = self.problem.sample.n, len(self.model.slopes)
         return Contour(self.likelihood.peak.heights[0] - n / 2 * np.log1p(chi_square_ratio(size, n - size, level)))

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters, rows_of
+from untwist.arrays import Array, Parameters, rows_of, unworked
 from untwist.mechanism import Model
-from untwist.mechanism.likelihood import Chart, Likelihood
-from untwist.numerics.surface import Derivatives, Peaks
-from untwist.population.base import Population
+from untwist.mechanism.likelihood import Chart, Likelihood, Shape
+from untwist.numerics.surface import Derivatives, Ending, Peaks
+from untwist.population.base import JOINT, Population
 
 MOST_PARAMETERS = 100  # of a joint likelihood: a target's Hessian costs the cube of their number
 
@@ -27,7 +28,7 @@ def numbered(parts: Sized) -> list[str]:
 
 
 class Joint(Model):
-    name = "independent fits"
+    name = JOINT
 
     def __init__(self, parts: Sequence[Model], prefixes: Sequence[str]) -> None:
         self.parts, self.prefixes = parts, prefixes
@@ -79,47 +80,78 @@ class JointPopulation(Population):
     def likelihood(self) -> Likelihood | None:
         if len(self.model.free) > MOST_PARAMETERS:
             return None
-        found = filter(None, (part.problem.likelihood for part in self.parts))
-        parts = [each for each in found if each.has_profile or (each.smooth_peak and not each.spiked)]
-        return JointLikelihood(parts) if len(parts) == len(self.parts) else None
+        parts = [part.problem.likelihood for part in self.parts]
+        return JointLikelihood(cast(list[Likelihood], parts)) if all(parts) else None
 
 
 class JointLikelihood(Likelihood):
-    regular = True
-
-    def __init__(
-        self, parts: Sequence[Likelihood], prefixes: Sequence[str] = (), held: Parameters | None = None
-    ) -> None:
-        self.prefixes, self.held = prefixes or numbered(parts), held or {}
-        ends = np.cumsum(sizes := [part.peak.points.shape[1] for part in parts])
+    def __init__(self, parts: Sequence[Likelihood], prefixes: Sequence[str] = ()) -> None:
+        self.parts, self.prefixes = parts, prefixes or numbered(parts)
+        ends = np.cumsum(sizes := [part.chart.basis.shape[-1] for part in parts])
         self.blocks = [(part, slice(end - size, end)) for part, size, end in zip(parts, sizes, ends, strict=True)]
-        self.informative = min(part.informative for part in parts)
-        start, found = np.hstack([part.peak.points for part in parts]), [part.peak.found for part in parts]
-        bases = np.zeros((len(start), ends[-1], ends[-1]))
-        for part, block in self.blocks:
-            bases[:, block, block] = part.peak.bases
-        self.peak = Peaks(start, np.sum([part.peak.heights for part in parts], axis=0), bases, np.all(found, axis=0))
-        self.smooth_peak = self.peak if all(part.smooth_peak for part in parts) else None
-        for part, block in self.blocks:
-            self.lesser_peaks += tuple(
-                np.r_[start[0, : block.start], each, start[0, block.stop :]] for each in part.lesser_peaks
-            )
-        self.chart = Chart(
-            lambda points: self._merged([part.chart.theta(points[:, block]) for part, block in self.blocks]),
-            start[0],
-            bases[0],
-            log_nuisance=lambda points: np.sum(
-                [part.chart.log_nuisance(points[:, block]) for part, block in self.blocks], axis=0
-            ),
-            reach=np.concatenate([part.chart.reach + 0 * part.peak.points[0] for part in parts]),
+        self.informative, self.regular = min(part.informative for part in parts), all(part.regular for part in parts)
+        self.cancellation = max(part.cancellation for part in parts)
+
+    def of_parts(self, parts: Sequence[Likelihood]) -> Self:
+        other = unworked(self)
+        JointLikelihood.__init__(other, parts, self.prefixes)
+        return other
+
+    @cached_property
+    def chart(self) -> Chart:  # type: ignore[override]
+        charts = [part.chart for part in self.parts]
+
+        def theta(points: Array) -> Parameters:
+            return merged([part.chart.theta(points[:, block]) for part, block in self.blocks], self.prefixes)
+
+        starts = [np.atleast_2d(chart.start)[0] for chart in charts]  # among many samples, the first one's
+        bases = self._side_by_side([chart.basis.reshape(-1, *chart.basis.shape[-2:])[:1] for chart in charts])
+        reach = np.concatenate([chart.reach + 0 * start for chart, start in zip(charts, starts, strict=True)])
+        return Chart(theta, np.concatenate(starts), bases[0], reach=reach)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return min(part.shape for part in self.parts)
+
+    @cached_property
+    def peak(self) -> Peaks:
+        peaks = [part.peak for part in self.parts]
+        endings = np.array([each.endings for each in peaks])
+        return Peaks(
+            np.hstack([each.points for each in peaks]),
+            np.sum([each.heights for each in peaks], axis=0),
+            self._side_by_side([each.bases for each in peaks]),
+            np.where((endings == Ending.LOST).any(axis=0), Ending.LOST, endings.max(axis=0)),
         )
 
-    def theta(self, points: Array, samples: Array) -> Parameters:
-        return self._merged([part.theta(points[..., block], samples) for part, block in self.blocks])
+    @cached_property
+    def lesser_peaks(self) -> Array:
+        top = self.peak.points[0]
+        return np.array(
+            [np.r_[top[: at.start], x, top[at.stop :]] for part, at in self.blocks for x in part.lesser_peaks]
+        )
 
-    def _merged(self, thetas: Sequence[Parameters]) -> Parameters:
-        own = merged(thetas, self.prefixes)
-        return rows_of(self.held, np.zeros(len(next(iter(own.values()))), int)) | own
+    @cached_property
+    def start(self) -> Array:
+        return np.concatenate([part.start for part in self.parts])
+
+    @cached_property
+    def tempered(self) -> Likelihood:
+        return self.of_parts([part.tempered for part in self.parts])
+
+    @property
+    def cost(self) -> int:
+        return sum(part.cost for part in self.parts)
+
+    @property
+    def usable(self) -> Array:
+        return np.all([part.usable for part in self.parts], axis=0)
+
+    def simulated(self, points: Array, rng: np.random.Generator) -> Likelihood:
+        return self.of_parts([part.simulated(points[:, block], rng) for part, block in self.blocks])
+
+    def theta(self, points: Array, samples: Array) -> Parameters:
+        return merged([part.theta(points[..., block], samples) for part, block in self.blocks], self.prefixes)
 
     def values(self, points: Array, which: Array) -> Array:
         return np.sum([part.values(points[..., block], which) for part, block in self.blocks], axis=0)
@@ -135,18 +167,21 @@ class JointLikelihood(Likelihood):
             hessian += change @ curvature @ change.swapaxes(1, 2)
         return value, gradient, hessian
 
-    def rounded_part(self) -> Likelihood | None:
-        parts = {prefix: part for prefix, (part, _) in zip(self.prefixes, self.blocks, strict=True) if part.smooth}
-        if self.smooth or not parts:
-            return super().rounded_part()
-        top = self.chart.theta(self.peak.points)
-        return JointLikelihood(list(parts.values()), list(parts), top)
-
-    def chance_fall(self, points: Array) -> Array:
-        return np.sum([part.chance_fall(points[:, block]) for part, block in self.blocks], axis=0)
+    def certain_fall(self, points: Array) -> Array:
+        return np.sum([part.certain_fall(points[:, block]) for part, block in self.blocks], axis=0)
 
     @cached_property
-    def canonical_parameter(self) -> Callable[[Array, Array], Array]:
+    def canonical_parameter(self) -> Callable[[Array, Array], Array] | None:
+        owns = [(own, block) for part, block in self.blocks if (own := part.canonical_parameter)]
+        if len(owns) < len(self.parts):
+            return None
         return lambda points, samples: np.concatenate(
-            [part.canonical_parameter(points[..., block], samples) for part, block in self.blocks], axis=-1
+            [own(points[..., block], samples) for own, block in owns], axis=-1
         )
+
+    def _side_by_side(self, bases: Sequence[Array]) -> Array:
+        size = self.blocks[-1][1].stop
+        whole = np.zeros((len(bases[0]), size, size))
+        for own, (_, block) in zip(bases, self.blocks, strict=True):
+            whole[:, block, block] = own
+        return whole

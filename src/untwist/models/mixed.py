@@ -11,10 +11,12 @@ from untwist.arrays import Array, Parameters, linear, side_by_side
 from untwist.covariates.stacked import Stacked
 from untwist.errors import MAX_ROWS, DataError
 from untwist.families.affine import LOCATION
+from untwist.families.family import Family
 from untwist.families.normal import Normal
-from untwist.mechanism import POSITIVE, REAL, Model
+from untwist.mechanism import POSITIVE, Model, Range
+from untwist.mechanism.target import Target
 from untwist.models.components import Components
-from untwist.models.conditional import Conditional
+from untwist.models.predictor import PredictorModel
 from untwist.models.strata import Strata
 from untwist.population.problem import Problem
 from untwist.sample import Sample
@@ -23,14 +25,15 @@ from untwist.sample.collinearity import check_independent
 RESIDUAL = "residual"
 
 
-class Mixed(Conditional):
-    """Its law is that of a value with a new level of every factor. A row with a count stands for so many equal rows."""
+class Mixed(PredictorModel):
+    """The predictor has random effects. Its law is that of a value with a new level of every factor.
+
+    A row with a count stands for so many equal rows.
+    """
 
     law: Normal
-    slopes: list[str]  # the free coefficients
-    offset: Array  # what the others add to each value
+    offset: Array  # what known coefficients add to each value
     strata: Strata
-    dependent = True
 
     def __init__(
         self, family: Model, names: Sequence[str], encoder: Stacked, factors: Mapping[str, Array], sample: Sample
@@ -42,9 +45,11 @@ class Mixed(Conditional):
         self.rows = np.repeat(np.arange(len(sample.low)), sample.counts.astype(int))
         self.factors = dict(sorted(factors.items(), key=lambda each: each[1].max()))  # the coarsest first
         self.components = self.name_components()
-        spreads = dict.fromkeys(self.components.values(), POSITIVE)
-        super().__init__(family.located(LOCATION), dict.fromkeys(names, REAL), spreads, encoder)
+        super().__init__(family.located(LOCATION), names, {}, encoder)
         self.name = f"{family.name} with random {', '.join(factors)}"
+
+    def _others(self, law: Family) -> dict[str, Range]:
+        return dict.fromkeys(self.components.values(), POSITIVE)
 
     @property
     def notes(self) -> list[str]:
@@ -62,10 +67,7 @@ class Mixed(Conditional):
     def given(self, known: Mapping[str, float] | None) -> Mixed:
         """The design is split once, for every sample that is simulated from it."""
         fixed = super().given(known)
-        fixed.slopes = [name for name in fixed.coefficients if name in fixed.free]
-        columns = fixed.encoder.covariates[:, : len(fixed.coefficients)][self.rows]
-        fixed.offset = columns @ [fixed.known.get(name, 0.0) for name in fixed.coefficients]
-        columns = columns[:, [name in fixed.slopes for name in fixed.coefficients]]
+        columns, fixed.offset = fixed.split(fixed.encoder.covariates[self.rows])
         if len(columns) <= len(fixed.slopes):
             raise DataError(f"There are too few values: {len(columns)}. {self.remedy}")
         check_independent(columns, fixed.slopes, "Take it out.")
@@ -110,7 +112,7 @@ class Mixed(Conditional):
     def working(self, sample: Sample) -> Array:
         return np.repeat(self.law.working(sample.low), sample.counts.astype(int)) - self.offset
 
-    def generate(
+    def simulate(
         self, rng: np.random.Generator, theta: Parameters, covariates: Array | None, shape: tuple[int, int]
     ) -> Array:
         assert covariates is not None
@@ -119,7 +121,7 @@ class Mixed(Conditional):
             values = values + spread * rng.normal(size=(shape[0], codes.max() + 1))[:, codes[self.rows]]
         return self.law.natural(values + spreads[-1] * rng.normal(size=shape) / self.strata.precision)
 
-    def residuals(self, values: Array, theta: Parameters) -> Array:
+    def residuals(self, values: Array, theta: Parameters) -> Array:  # type: ignore[override]
         """Within the levels. If there are no replicates, about the fixed effects."""
         values, strata = self.law.working(values) - self.offset, self.strata
         fixed, _, left = strata.split(values)
@@ -128,6 +130,17 @@ class Mixed(Conditional):
             left = values - fixed @ strata.axes.T / strata.precision
             left /= np.sqrt(variances[:-1].sum() + variances[-1] / strata.precision**2)
         return left / np.sqrt((left**2).mean(axis=-1, keepdims=True))
+
+    def likelihood(self, sample: Sample) -> None:
+        """Its strata give the limits."""
+
+    def mechanism(self, problem: Problem) -> None:
+        return None
+
+    structural = mechanism
+
+    def monotone(self, target: Target) -> bool:
+        return False
 
     def twisting(self, problem: Problem) -> Components:
         return Components(problem)

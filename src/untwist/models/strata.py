@@ -1,9 +1,10 @@
 """A design with random factors, split into strata of contrasts.
 
-The contrasts of a factor are those that neither the fixed effects nor a coarser factor can move. Each has a variance
-that is linear in that factor's and those of finer ones, which gives one master equation a factor: Σ contrast²/variance
-= χ².
-They are exact with one factor or a balanced design. Otherwise they overlook small correlations between the contrasts.
+The contrasts of a factor are those that neither the fixed effects nor any factor that doesn't contain it can move.
+Each has a variance that is linear in that factor's and those of the finer ones that do, which gives one master
+equation a factor: Σ contrast²/variance = χ². They are exact with one factor or a balanced design. Otherwise they
+overlook small correlations between the contrasts.
+
 Wald (1940), Annals of Mathematical Statistics 11, 96–100. Henderson (1953), Biometrics 9, 226–252.
 """
 
@@ -55,7 +56,7 @@ class Strata:
         for name, own in zip(factors, self.levels, strict=True):
             values, vectors = np.linalg.eigh(left[own, own])
             if not (kept := values > _RANK * gram[own, own].max()).any():
-                raise DataError(_confounded(name, own, list(factors), bool(self.members)))
+                raise DataError(_confounded(name, own, list(factors)[: len(self.members)]))
             vectors = vectors[:, kept] / np.sqrt(values[kept])
             weights = -self.weights @ (self.across[:, own] @ vectors)
             weights[own] += vectors
@@ -63,10 +64,35 @@ class Strata:
             left -= across.T @ across
             self.members.append(slice(len(self.across), len(self.across) + len(across)))
             self.weights, self.across = np.hstack([self.weights, weights]), np.vstack([self.across, across])
-        squares = [(self.across[:, own] ** 2).sum(axis=1) for own in self.levels]
-        self.loadings = np.column_stack([*squares, np.ones(len(self.across))])
-        counts = [each.stop - each.start for each in self.members]
-        self.freedom = np.array([*counts, len(fixed) - fixed.shape[1] - sum(counts)])
+        self.freedom = np.array(
+            [*(each.stop - each.start for each in self.members), len(fixed) - fixed.shape[1] - len(self.across)]
+        )
+        self.adjusted = [self._adjusted(factors, k) for k in range(len(factors))]
+        self.loadings = []  # of each stratum's contrasts on each variance
+        for k, turn in enumerate(self.adjusted):
+            across = self.across[self.members[k]] if turn is None else turn @ self.across
+            self.loadings.append(
+                np.column_stack([*((across[:, own] ** 2).sum(axis=1) for own in self.levels), np.ones(len(across))])
+            )
+            self.freedom[k] = len(across)
+
+    def _adjusted(self, factors: Mapping[str, Array], k: int) -> Array | None:
+        """A factor's own contrasts as sums of the sequential ones, if a later factor would leak into those."""
+        codes, own = list(factors.values()), self.levels[k]
+        crossed = [
+            j for j, other in enumerate(codes) if len(np.unique(other * len(other) + codes[k])) > other.max() + 1
+        ]
+        leaks = [np.abs(self.across[self.members[k], self.levels[j]]).max() for j in crossed if j > k]
+        if max(leaks, default=0) < 1e-7 * np.abs(self.across[self.members[k], own]).max():
+            return None
+        others = _column_space(np.hstack([self.across[:, self.levels[j]] for j in crossed]), self.across)
+        turn = _column_space(self.across[:, own] - others @ (others.T @ self.across[:, own]), self.across).T
+        if not len(turn):
+            raise DataError(_confounded(list(factors)[k], own, [list(factors)[j] for j in crossed]))
+        return turn
+
+    def of_factor(self, k: int, contrasts: Array) -> Array:
+        return contrasts[self.members[k]] if (turn := self.adjusted[k]) is None else turn @ contrasts
 
     def split(self, values: Array) -> tuple[Array, Array, Array]:
         """Of samples in rows: their coordinates along the fixed effects, their contrasts, and their residuals."""
@@ -82,7 +108,7 @@ class Strata:
         if np.isnan(known[-1]):
             variances[:, -1] = squares / chi[:, -1]
         for k in np.flatnonzero(np.isnan(known[:-1]))[::-1].tolist():
-            own, loadings = contrasts[self.members[k]] ** 2, self.loadings[self.members[k]]
+            own, loadings = self.of_factor(k, contrasts) ** 2, self.loadings[k]
 
             def block(rows: Array, k: int = k, own: Array = own, loadings: Array = loadings) -> Array:
                 rest = np.maximum(loadings[:, k + 1 :] @ variances[rows, k + 1 :].T, 0)
@@ -104,6 +130,12 @@ class Strata:
         return fixed - regression @ contrasts, np.array([e @ e.T for e in errors]), regression
 
 
+def _column_space(columns: Array, whole: Array) -> Array:
+    """An orthonormal basis, without what is only the rounding of the whole that they came from."""
+    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, sizes**2 > _RANK * (whole**2).sum(axis=0).max()]
+
+
 def _root(squares: Array, slopes: Array, rest: Array, chi: Array) -> Array:
     """Newton's method on the reciprocal of the sum, which is concave, from a start that is sure to be too low."""
     squares = np.maximum(squares, 1e-14 * rest.max(axis=0) + 1e-300)  # batches may have just the same means
@@ -117,11 +149,11 @@ def _root(squares: Array, slopes: Array, rest: Array, chi: Array) -> Array:
     return root
 
 
-def _confounded(name: str, own: slice, factors: list[str], after_others: bool) -> str:
+def _confounded(name: str, own: slice, others: list[str]) -> str:
     if own.stop - own.start == 1:
         return (
             f"There is only one {name}, so the variation from one {name} to another can't be told from the mean. Add "
             f"another, or leave {name} out, and the limits are then for this one alone."
         )
-    others = ", ".join(factors[: factors.index(name)]) + " and " if after_others else ""
-    return f"The effect of {name} can't be told apart from {others}the fixed effects, which settle it. Leave one out."
+    named = ", ".join(others) + " and " * bool(others)
+    return f"The effect of {name} can't be told apart from {named}the fixed effects, which settle it. Leave one out."

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
 from untwist.arrays import Array, Numbers
-from untwist.numerics.surface import Derivatives, Peaks, Surface, around, both_ways, newton_maximise
+from untwist.numerics.surface import Derivatives, Ending, Peaks, Surface, around, both_ways, newton_maximise
 
 _STIFFNESS = 2.0  # of the penalty. A stiffer one makes a narrow, curved valley, in which Newton's method crawls
 _AIM, _MOST_GAIN = 0.3, 0.6  # in the root, for one step: straight lines between such points are good to 1%
@@ -27,13 +26,6 @@ _STRETCHES = 4.0 ** np.arange(1, 8)[:, None]  # of a ray, which spans more than 
 _PREDICTIONS = np.array([0, 0.5, 1])  # shares of the secant step, of which the best is the first guess
 
 
-class Ending(IntEnum):
-    LOST = 0  # the search failed, which shows nothing
-    REACHED = 1  # the surface has fallen as far as was asked
-    LEVEL = 2  # it was seen to level off while the function grew without bound
-    EDGE = 3  # the function can grow no more
-
-
 @dataclass(frozen=True)
 class Profile:
     """Points at which the surface is highest for the function's value. The root is √(2 × its fall) there."""
@@ -49,6 +41,7 @@ class _Penalised(Surface):
 
     def __init__(self, surface: Surface, function: Surface, problems: Array, terms: tuple[Array, Array, Array]) -> None:
         self.surface, self.function, self.problems, self.terms = surface, function, problems, terms
+        self.cancellation = surface.cancellation
 
     def values(self, points: Array, which: Array) -> Array:
         wanted, stride, pull = (each[which, None] for each in self.terms)

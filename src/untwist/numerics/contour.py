@@ -8,7 +8,7 @@ import numpy as np
 
 from untwist.arrays import Array, finite_or_zero
 from untwist.numerics.matrices import dot, eigh, largest, outer, product, times, whiten
-from untwist.numerics.surface import Derivatives, Peaks, Surface, finite, safe_step
+from untwist.numerics.surface import Derivatives, Ending, Peaks, Surface, finite
 
 _LONGEST_MOVE = 3.0  # in local standard deviations, beyond which a quadratic model isn't trusted
 _OVERSHOOT = 1.5  # in radius. A move that lands farther outside the contour is taken back
@@ -25,7 +25,7 @@ class Tangencies:
     bases: Array
     normals: Array
     information: Array  # minus the Hessian of the Lagrangian
-    found: Array
+    endings: Array
 
 
 def maximise_on_contour(
@@ -41,7 +41,7 @@ def maximise_on_contour(
     points, bases, moves = peaks.points.copy(), peaks.bases.copy(), np.zeros((count, size))
     normals, information = np.zeros((count, size)), np.zeros((count, size, size))
     found, setbacks, which = np.zeros(count, dtype=bool), np.zeros(count), np.arange(count)
-    steps = safe_step(peaks.points, peaks.bases, peaks.heights)
+    steps = surface.step(peaks.points, peaks.bases, peaks.heights)
     # Every search begins at the peak, where the surface's derivatives are known.
     below: Derivatives = peaks.heights, np.zeros((count, size)), np.zeros(bases.shape) - np.eye(size)
     for iteration in range(iterations):
@@ -74,7 +74,8 @@ def maximise_on_contour(
             break
     # Where the function is level in some direction, the search can rest on a saddle.
     found &= eigh(_along_level_set(information, normals)[0])[0][:, 0] > -0.01
-    return Tangencies(points + np.where(found[:, None], moves, 0), bases, normals, information, found)
+    endings = np.where(found, Ending.REACHED, Ending.LOST)
+    return Tangencies(points + np.where(found[:, None], moves, 0), bases, normals, information, endings)
 
 
 def _along_level_set(information: Array, normal: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from untwist.arrays import Array, in_blocks
-from untwist.numerics.surface import Peaks, Surface, both_ways, safe_step
+from untwist.numerics.surface import Peaks, Surface, both_ways
 
 _MOST_SKEW = 0.15  # what is left out is about its square: a hundredth of a standard deviation, at the usual levels
 
@@ -22,7 +22,7 @@ def skewed_normal_draws(
     size, basis = peak.points.shape[1], peak.bases[0]
     beside, same = peak.points + both_ways(size) @ basis.T, peak.of(np.zeros(2 * size, int))
     heights, _, hessians = surface.derivatives(
-        beside, same.bases, safe_step(same.points, same.bases, same.heights), np.zeros(2 * size, int)
+        beside, same.bases, surface.step(same.points, same.bases, same.heights), np.zeros(2 * size, int)
     )
     third, tilt = (np.subtract(*np.split(each, 2)) / 2 for each in (hessians, log_density(beside) - heights))
     if not (np.abs(np.r_[third.ravel(), tilt]) < _MOST_SKEW).all():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache
 
 import numpy as np
@@ -14,10 +15,22 @@ from untwist.numerics.matrices import largest, product, times, whiten
 
 Derivatives = tuple[Array, Array, Array]  # value (problems,), gradient (problems, d), Hessian (problems, d, d)
 _STILL_STEPS = 4  # on a level top, enough for a basis that was far too small to have grown a thousandfold
+_LEVEL_ERROR = 0.2  # of the reach: a standard error so long comes of the damping, and not of the surface
+
+
+class Ending(IntEnum):
+    """Why a search ended, whether for a peak, a contour or the end of a profile."""
+
+    LOST = 0  # it failed, which shows nothing
+    REACHED = 1  # a rounded peak, or as low a contour as was asked
+    LEVEL = 2  # the surface was seen to level off on the way to infinity
+    EDGE = 3  # it can go no further: there is an edge or a kink, or the function grows no more
 
 
 class Surface:
     """A function of points (problems, any number, d) and of which problems they belong to."""
+
+    cancellation = 0.0  # the size of any terms that cancel in its values, whose rounding differences must outweigh
 
     def values(self, points: Array, which: Array) -> Array:
         raise NotImplementedError
@@ -28,21 +41,33 @@ class Surface:
         value, gradient, hessian = differences(values.T)
         return value, (gradient / step).T, (hessian / step**2).T
 
+    def step(self, points: Array, basis: Array, height: Array) -> Array:
+        """For each problem, a difference step that stays clear of rounding, even for a sharp peak far from the origin."""
+        # Second differences lose 2e-16 × size/step² to rounding, and step² to truncation.
+        size = np.abs(height) + largest(points / largest(basis))
+        return np.sqrt(np.sqrt(2e-16 * (np.where(size < np.inf, size, 0) + self.cancellation))).clip(2e-3, 0.2)
+
+    def feasible(self, points: Array, basis: Array, which: Array) -> Array:
+        """The nearest points that meet any constraint."""
+        return points
+
     def of(self, problems: Array) -> Surface:
         """Some of its problems, any of them more than once, numbered afresh."""
         return _Chosen(self, problems)
 
 
-@dataclass(frozen=True)
 class _Chosen(Surface):
-    surface: Surface
-    problems: Array
+    def __init__(self, surface: Surface, problems: Array) -> None:
+        self.surface, self.problems, self.cancellation = surface, problems, surface.cancellation
 
     def values(self, points: Array, which: Array) -> Array:
         return self.surface.values(points, self.problems[which])
 
     def derivatives(self, points: Array, basis: Array, step: Array, which: Array) -> Derivatives:
         return self.surface.derivatives(points, basis, step, self.problems[which])
+
+    def feasible(self, points: Array, basis: Array, which: Array) -> Array:
+        return self.surface.feasible(points, basis, self.problems[which])
 
 
 class Evaluated(Surface):
@@ -62,10 +87,25 @@ class Peaks:
     points: Array
     heights: Array
     bases: Array
-    found: Array
+    endings: Array
+
+    @property
+    def found(self) -> Array:
+        return self.endings != Ending.LOST
+
+    @property
+    def rounded(self) -> Array:
+        return self.endings == Ending.REACHED
 
     def of(self, which: Array) -> Peaks:
-        return Peaks(self.points[which], self.heights[which], self.bases[which], self.found[which])
+        return Peaks(self.points[which], self.heights[which], self.bases[which], self.endings[which])
+
+    def improved(self, which: Array, others: Peaks) -> Peaks:
+        """With the results of other searches in some of the problems, where those went higher."""
+        higher, result = others.heights > self.heights[which], self.of(np.arange(len(self.heights)))
+        for name, column in vars(result).items():
+            column[which[higher]] = getattr(others, name)[higher]
+        return result
 
 
 def around(points: Array, basis: Array, offsets: Array, step: Numbers = 1.0) -> Array:
@@ -77,13 +117,6 @@ def around(points: Array, basis: Array, offsets: Array, step: Numbers = 1.0) -> 
 def both_ways(size: int) -> Array:
     """Offsets of 1 along each axis, and then of -1."""
     return np.vstack([np.eye(size), -np.eye(size)])
-
-
-def safe_step(points: Array, basis: Array, height: Array) -> Array:
-    """For each problem, a difference step that stays clear of rounding, even for a sharp peak far from the origin."""
-    # Second differences lose 2e-16 × size/step² to rounding, and step² to truncation.
-    size = np.abs(height) + largest(points / largest(basis))
-    return np.sqrt(np.sqrt(2e-16 * np.where(size < np.inf, size, 0))).clip(2e-3, 0.2)
 
 
 def finite(derivatives: Derivatives) -> Array:
@@ -105,7 +138,7 @@ def newton_maximise(
     nudged, still = found.copy(), np.zeros(len(start))
     for _ in range(iterations):
         here, local, height = points.take(which, 0), bases.take(which, 0), heights[which]
-        step, trial = safe_step(here, local, height), here + moves.take(which, 0)
+        step, trial = surface.step(here, local, height), surface.feasible(here + moves.take(which, 0), local, which)
         value, gradient, hessian = derivatives = surface.derivatives(trial, local, step, which)
         if reach is not None:
             damping = local / (np.broadcast_to(reach, start.shape)[which] + np.abs(trial - start[which]))[:, :, None]
@@ -127,10 +160,13 @@ def newton_maximise(
         still[good] = np.where(largest(newton) < np.maximum(step / 10, tolerance), still[good] + 1, 0)
         rounded = largest(curvature - 1) < 0.25  # so the basis, and with it the step, can be trusted
         found[good] = still[good] >= np.where(rounded, 1, np.inf if reach is None else _STILL_STEPS)
-        which = which[~found[which]]
+        hopeless = (heights[which] == -np.inf) & ~np.isfinite(derivatives[0])  # its start is outside the surface
+        which = which[~(found[which] | hopeless)]
         if not which.size:
             break
-    return Peaks(points + np.where(found[:, None], moves, 0), heights, bases, found)
+    level = reach is not None and (largest(bases) > _LEVEL_ERROR * reach).any(axis=1)
+    endings = np.where(found, np.where(level, Ending.LEVEL, Ending.REACHED), Ending.LOST)
+    return Peaks(points + np.where(found[:, None], moves, 0), heights, bases, endings)
 
 
 def pattern_search(surface: Surface, start: Array, basis: Array, iterations: int = 120) -> Peaks:
@@ -147,7 +183,8 @@ def pattern_search(surface: Surface, start: Array, basis: Array, iterations: int
         better = values[which, best] > heights
         points[better], heights[better] = trials[which, best][better], values[which, best][better]
         reach *= np.where(better, 1.5, 0.6)[:, None, None]
-    return Peaks(points, heights, basis, np.isfinite(heights) & (reach[:, 0, 0] < 1e-3))
+    found = np.isfinite(heights) & (reach[:, 0, 0] < 1e-3)
+    return Peaks(points, heights, basis, np.where(found, Ending.EDGE, Ending.LOST))
 
 
 def differences(values: Array) -> Derivatives:

@@ -12,13 +12,15 @@ from scipy.special import chdtri
 from untwist.arrays import Array, Numbers, Parameters, side_by_side
 from untwist.errors import DataError
 from untwist.mechanism import Model
-from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape
 from untwist.mechanism.target import Form, Target
 from untwist.numerics.roots import one_root
 from untwist.population.confidence_set import ConfidenceSet
 from untwist.population.marginal import APPROXIMATE, Marginal, check_resolution, percentiles
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
+
+JOINT = "independent fits"  # the route of several populations together
 
 
 class Contour(NamedTuple):
@@ -62,8 +64,8 @@ class Population:
         """A set that holds the named parameters, or the whole of a curve, if the population has one of its own."""
         return None
 
-    def test(self, names: Sequence[str]) -> Test | None:
-        """That these parameters are all 0, if the population has a test of its own."""
+    def test(self, names: Sequence[str], ignored: Sequence[str]) -> Test | None:
+        """That these parameters are all 0, where the ignored ones are, if the population has a test of its own."""
         return None
 
     @property
@@ -149,9 +151,9 @@ class Population:
     def contour(self, level: float, target: Target | None) -> Contour | None:
         """The likelihood's contour that holds this share of the population."""
         likelihood = self.problem.likelihood if self.likelihood is not None else None
-        if likelihood is None or not (likelihood.has_profile or self.guarantee != APPROXIMATE):
+        if likelihood is None or (likelihood.shape < Shape.LEVEL and self.guarantee == APPROXIMATE):
             return None
-        if likelihood.smooth and likelihood.informative >= LARGE_SAMPLE:
+        if likelihood.shape >= Shape.CROWDED and likelihood.informative >= LARGE_SAMPLE:
             return self.large_sample_contour(likelihood, level)
         chance = self.chance(likelihood.at)
         check_resolution(1 - level, self.effective_draws)

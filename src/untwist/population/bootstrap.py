@@ -9,7 +9,6 @@ import numpy as np
 
 from untwist.arrays import Array, Parameters
 from untwist.errors import DataError
-from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
 from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions
@@ -22,26 +21,17 @@ MOST_IMPOSSIBLE = 0.5  # beyond this share of draws, the estimate would rule out
 
 class Bootstrap(Population):
     route = "bootstrap"
+    likelihood = None  # its statistics need not be sufficient, so the likelihood describes another population
 
-    def __init__(self, problem: Problem, asked: bool = True) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         assert problem.equations is not None
         self.equations, self.reason = problem.equations, problem.equations.reason
-        self.limits_by_likelihood = self.equations.model.has_better_likelihood and not asked
-        self.relative_ess = self.equations.draws(self.settings) / self.settings.n_draws
         # The next observation is a pivot where every quantile is one.
         if self.equations.model.pivotal(Target("", Form.QUANTILE, lambda _, at: at)) and not self.model.law.discrete:
             self.guarantee = EXACT
         if self.settings.executor is not None:
             _ = self.solutions  # while the executor is sure to be open
-
-    @property
-    def likelihood(self) -> Likelihood | None:
-        """Its statistics need not be sufficient, so the likelihood describes another population."""
-        return self.problem.likelihood if self.limits_by_likelihood else None
-
-    def contour(self, level: float, target: Target | None) -> None:
-        return None
 
     @cached_property
     def solutions(self) -> Solutions:
@@ -105,8 +95,6 @@ class Bootstrap(Population):
         return self.equations.theta(roots[rows % len(roots), rows % roots.shape[1]])
 
     def ends(self, target: Target) -> tuple[Array, Array]:
-        if target.form is Form.PARAMETER:
-            target = replace(target, function=lambda theta, _: self.equations.model.limiting(target.name, theta))
         if not self.solutions.others or target.form is Form.NEXT:
             return super().ends(target)
         values = [target(self.equations.theta(each))[:, 0] for each in (self.solutions.first, *self.solutions.others)]
@@ -114,17 +102,13 @@ class Bootstrap(Population):
         return low, high
 
     def exact(self, target: Target) -> Marginal | None:
-        if self.limits_by_likelihood or (len(self.model.free) == 1 and target.form is not Form.PARAMETER):
+        if len(self.model.free) == 1 and target.form is not Form.PARAMETER:
             return None
         pivotal = self.equations.monotone or self.equations.model.pivotal(target)
         return self.percentiles(target, EXACT) if pivotal else None
 
     def percentiles(self, target: Target, guarantee: str = APPROXIMATE, shift: float = 0.0) -> Marginal:
-        law = super().percentiles(target, guarantee, shift)
-        if target.form is Form.PARAMETER:
-            span = self.equations.model.possible(target.name, self.problem.sample)
-            law = law if span == target.range else law.mapped(lambda x: np.clip(x, *span), True)
-        return replace(law, vouch=partial(self._vouch, target))
+        return replace(super().percentiles(target, guarantee, shift), vouch=partial(self._vouch, target))
 
     def _vouch(self, target: Target, tail: float) -> None:
         """Draws with no solution lie on an end of the range. If both limits would, the data are not explained."""

@@ -15,7 +15,6 @@ from untwist.population.settings import Settings, Stream
 from untwist.sample import Sample
 
 SOLVED, NO_SOLUTION, NOT_CONVERGED = 0, 1, 2
-_FEWEST_DRAWS = 999  # that thinning leaves: 25 beyond each of the usual limits
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,9 @@ class MasterEquations:
     reason: str = ""  # for solving them as they are, where the user can't know
     monotone: bool = False  # one equation that is monotone in its parameter, which makes that a pivot
 
-    def draws(self, settings: Settings) -> int:
-        """How many are solved."""
-        return max(settings.n_draws // self.model.thinning, min(settings.n_draws, _FEWEST_DRAWS))
-
     def population(self, settings: Settings) -> Solutions:
         """Solve for the observed statistics, once for each noise."""
-        observed, sizes = self.model.statistics(self.data[None]), block_sizes(self.draws(settings), self.data.size)
+        observed, sizes = self.model.statistics(self.data[None]), block_sizes(settings.n_draws, self.data.size)
 
         def block(index: int) -> Solutions:
             noise = self.model.noise(settings.rng(Stream.POPULATION, index), sizes[index], len(self.data))
@@ -79,7 +74,7 @@ class MasterEquations:
         The first half of the rows pairs with the second. For a pivot, each pair falls on opposite sides of the truth.
         """
         # Pairs: as many rows as there are draws, but at least 1,000.
-        sizes = block_sizes(max(self.draws(settings) // 2, 500), 2 * self.data.size)
+        sizes = block_sizes(max(settings.n_draws // 2, 500), 2 * self.data.size)
 
         def block(index: int) -> Array:
             noise = self.model.noise(settings.rng(Stream.ROUND_TRIP, index), 2 * sizes[index], len(self.data))

@@ -34,6 +34,7 @@ class Marginal:
     shift_error: float = 0.0  # any further Monte Carlo error, as a normal score
     centre: Callable[[], float] | None = None
     vouch: Callable[[float], None] | None = None  # refuses a tail at which the laws give no true limits
+    test: Map | None = None  # the tail at a value, where limits are open though the data rule that value out
 
     @classmethod
     def of(cls, law: Law, guarantee: str, method: str) -> Marginal:
@@ -88,7 +89,7 @@ class Marginal:
         low = self.low.mapped(forward, rising, inverse)
         high = low if self.high is self.low else self.high.mapped(forward, rising, inverse)
         low, high = (low, high) if rising else (high, low)
-        return replace(self, low=low, high=high, centre=lambda: float(forward(np.array(self.median()))))
+        return replace(self, low=low, high=high, centre=lambda: float(forward(np.array(self.median()))), test=None)
 
     def through(self, function: Map, monotone: bool) -> Marginal:
         """The same for any function of the number. If it turns, take its range over a two-sided interval.

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from untwist.arrays import Array
 from untwist.mechanism import Mechanism, Model
-from untwist.mechanism.rows import SampleLikelihood
+from untwist.mechanism.likelihood import ModelLikelihood
 from untwist.population.equations import MasterEquations, units
 from untwist.population.locate import Location, locate
 from untwist.population.settings import Settings, Stream
@@ -24,7 +24,7 @@ class Problem:
     settings: Settings
 
     @cached_property
-    def likelihood(self) -> SampleLikelihood | None:
+    def likelihood(self) -> ModelLikelihood | None:
         return self.model.likelihood(self.sample)
 
     @cached_property

@@ -8,11 +8,12 @@ from contextlib import suppress
 import numpy as np
 
 from untwist.errors import MOST_UNITS, DataError
-from untwist.mechanism.likelihood import LARGE_SAMPLE
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Shape
 from untwist.population.base import Population
 from untwist.population.bootstrap import MOST_IMPOSSIBLE, Bootstrap
 from untwist.population.inversion import Inversion
 from untwist.population.least_distance import LeastDistance
+from untwist.population.marginal import APPROXIMATE
 from untwist.population.problem import Problem
 from untwist.population.scan import Scan
 from untwist.population.structural import Structural
@@ -37,7 +38,7 @@ def _bootstrap(problem: Problem, asked: bool) -> Population | None:
         return own
     if problem.mechanism is None or (not asked and _likelihood_is_better(problem)) or problem.equations is None:
         return None
-    population, general = Bootstrap(problem, asked), problem.mechanism.solver(problem.data) is None
+    population, general = Bootstrap(problem), problem.mechanism.solver(problem.data) is None
     if asked:
         return population
     if (
@@ -46,7 +47,7 @@ def _bootstrap(problem: Problem, asked: bool) -> Population | None:
         and np.isnan(population.solutions.first[:, 0]).mean() > _MOST_UNSOLVED
     ):
         return None
-    if not problem.mechanism.may_rule_out_data and population.impossible > MOST_IMPOSSIBLE:
+    if population.impossible > MOST_IMPOSSIBLE and population.guarantee == APPROXIMATE:
         return Structural(problem, population.exact)
     return population
 
@@ -56,9 +57,9 @@ def _likelihood_is_better(problem: Problem) -> bool:
     n, likelihood, mechanism = problem.sample.n, problem.likelihood, problem.mechanism
     if likelihood is None or mechanism is None:
         return False
-    if n > MOST_UNITS or likelihood.ridged:
+    if n > MOST_UNITS:
         return True
-    return (n >= LARGE_SAMPLE or mechanism.solver(problem.data) is None) and likelihood.has_profile
+    return (n >= LARGE_SAMPLE or mechanism.solver(problem.data) is None) and likelihood.shape >= Shape.LEVEL
 
 
 def _structural(problem: Problem, _: bool) -> Population | None:

@@ -11,7 +11,7 @@ import numpy as np
 from untwist.arrays import Array, Parameters, in_blocks
 from untwist.errors import DataError
 from untwist.mechanism import REAL
-from untwist.mechanism.likelihood import LARGE_SAMPLE
+from untwist.mechanism.likelihood import LARGE_SAMPLE, ModelLikelihood, Shape
 from untwist.mechanism.rows import Rows, SampleLikelihood
 from untwist.mechanism.target import Target
 from untwist.numerics.ensemble import sample_density
@@ -24,30 +24,33 @@ from untwist.population.settings import Stream
 
 
 class Structural(Population):
-    """Limits come from the modified likelihood root. Draws are made only for regions, predictions and kinks.
+    """Limits come from the likelihood. Draws are made only for regions, predictions and steps.
 
     Hannig, Iyer, Lai and Lee (2016), Journal of the American Statistical Association 111, 1346–1361.
     """
 
     route = "structural"
-    likelihood: SampleLikelihood
+    likelihood: ModelLikelihood
     round_trips = None
 
     def __init__(self, problem: Problem, laws: Callable[[Target], Marginal | None] = lambda _: None) -> None:
         super().__init__(problem)
         self.laws = laws
         self._unbounded = DataError(f"These data don't bound the parameters of {self.model.name}. {self.model.remedy}")
-        if self.likelihood.regular and not self.likelihood.has_profile:
-            raise self._unbounded
+        if self.likelihood.tempered.shape is Shape.NO_TOP:
+            raise DataError(
+                f"No top was found for the likelihood of {self.model.name}. It has none where some values can be "
+                f"fitted with no spread at all. {self.model.remedy}"
+            )
 
     @cached_property
     def centre(self) -> Parameters:
-        likelihood = self.likelihood
-        return likelihood.chart.theta(likelihood.peak.points) if likelihood.has_profile else super().centre
+        likelihood = self.likelihood.tempered
+        return likelihood.chart.theta(likelihood.peak.points)
 
     @property
     def notes(self) -> list[str]:
-        level = self.likelihood.regular and not self.likelihood.smooth
+        level = self.likelihood.tempered.shape is Shape.LEVEL
         return ["The likelihood levels off and has no peak, so some limits are open."] * level
 
     def exact(self, target: Target) -> Marginal | None:
@@ -56,16 +59,16 @@ class Structural(Population):
     def draw(self) -> Parameters:
         likelihood = self.likelihood
         # A dispersion levels off where the counts are a Poisson's, but its prior bounds it.
-        if likelihood.regular and not likelihood.smooth and not self.model.law.dispersed:
+        if likelihood.shape is Shape.LEVEL and not self.model.law.dispersed:
             raise self._unbounded
         rng, density, count = self.settings.rng(Stream.POPULATION), _log_density(likelihood), self.settings.n_draws
         # A sampler passes over the data several times for each draw.
         if (
-            likelihood.large
+            likelihood.shape is Shape.QUADRATIC
             and (near := skewed_normal_draws(likelihood, likelihood.peak, density, count, rng)) is not None
         ):
             return likelihood.chart.theta(near)
-        if likelihood.smooth:
+        if likelihood.shape >= Shape.CROWDED:
             start, basis, warm_up = likelihood.peak.points[0], likelihood.peak.bases[0], 16
         else:
             start, basis, warm_up = likelihood.start, likelihood.chart.basis, 120
@@ -75,14 +78,14 @@ class Structural(Population):
         sizes = np.abs(self.model.coordinates(theta))
         bounded = np.array([self.model.parameters[name] != REAL for name in self.model.free])
         escaped = (sizes > np.where(bounded, 450, 1e195)).any(axis=1)
-        if likelihood.regular or likelihood.smooth:
+        if likelihood.shape is not Shape.EDGE:
             escaped |= np.abs(np.linalg.solve(basis, (points - start).T)).max(axis=0) > FARTHEST
         if not self.relative_ess or escaped.mean() > 0.01:
             raise self._unbounded
         return theta
 
     def contour(self, level: float, target: Target | None) -> Contour | None:
-        if self.likelihood.has_profile and self.likelihood.informative < LARGE_SAMPLE and not self.has_draws:
+        if self.likelihood.shape >= Shape.LEVEL and self.likelihood.informative < LARGE_SAMPLE and not self.has_draws:
             return self.large_sample_contour(self.likelihood, level)
         return super().contour(level, target)
 
@@ -94,7 +97,7 @@ class Structural(Population):
             return False
 
 
-def _log_density(likelihood: SampleLikelihood) -> Callable[[Array], Array]:
+def _log_density(likelihood: ModelLikelihood) -> Callable[[Array], Array]:
     """A test stopped by the clock lies between one stopped at its last failure and one stopped at the next.
 
     So it counts half a failure among the units that outlived the last, and likewise half a detection among the
@@ -121,8 +124,9 @@ def _log_density(likelihood: SampleLikelihood) -> Callable[[Array], Array]:
     return lambda points: in_blocks(log_density, points, len(sample.low))
 
 
-def _halves(likelihood: SampleLikelihood, kind: str, outermost: Callable[[Rows], Array]) -> list[tuple[Rows, Array]]:
+def _halves(likelihood: ModelLikelihood, kind: str, outermost: Callable[[Rows], Array]) -> list[tuple[Rows, Array]]:
     """Half a unit, shared among the outermost rows of one kind."""
-    units = [(rows, rows.counts * outermost(rows)) for rows in likelihood.groups if rows.kind == kind]
+    groups = likelihood.groups if isinstance(likelihood, SampleLikelihood) else []
+    units = [(rows, rows.counts * outermost(rows)) for rows in groups if rows.kind == kind]
     total = sum(counts.sum() for _, counts in units)
     return [(rows, counts / (2 * total)) for rows, counts in units if counts.any()]

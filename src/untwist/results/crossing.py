@@ -6,6 +6,7 @@ as in Fieller (1954), Journal of the Royal Statistical Society B 16, 175–185.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -58,6 +59,7 @@ def solve(fit: Fit, name: str, given: Mapping[str, Any]) -> Quantity:
     if len(asked) != 1 or name in given or any(map(np.ndim, others.values())):
         raise DataError(f"solve needs one of mean=, median= or observed=, and one value of each covariate but {name}.")
     (key,), middle = asked, {**others, name: np.median(fitted)}
+    _check_scale(fit.sample, key, given[key])
     if key == "observed":
         if any(name in part.values for part in model.encoder.parts[1:]):
             raise DataError(f"The spread varies with {name}, so that of the readings is unknown. Use weights instead.")
@@ -106,6 +108,24 @@ def solve(fit: Fit, name: str, given: Mapping[str, Any]) -> Quantity:
 
     crossing = Target(label, Form.FUNCTION, root, REAL, values.reshape(-1, 1))
     return span.from_unconstrained(Direct(fit, crossing, values.shape, values if values.ndim else None)).named(label)
+
+
+def _check_scale(sample: Sample, key: str, wanted: Any) -> None:
+    """The response is a function of a column, so values must not look like those of the column itself."""
+    if sample.column is None or not (key == "observed" or re.fullmatch(r"mean|median|[bB][\d.]+|quantile.*", key)):
+        return
+    (name, *raw), own = sample.column, (sample.as_points or sample).low
+    values = np.ravel(
+        np.where(np.isfinite(wanted.low), wanted.low, wanted.high)
+        if isinstance(wanted, Sample)
+        else as_points(wanted, key)
+    )
+    off_raw, off_own = (np.abs(values - np.clip(values, *ends)) for ends in (raw, (own.min(), own.max())))
+    if (mistaken := off_raw < off_own).any():
+        raise DataError(
+            f"{key} is {values[mistaken][0]:g}, which looks like {name}, but the response is {sample.name}. Give it on "
+            f"that scale. To work in {name} itself, leave it plain and choose a family such as lognormal."
+        )
 
 
 def _with_readings(fit: Fit, model: Conditional, readings: Any, place: Mapping[str, Any]) -> tuple[Fit, Array]:

@@ -12,10 +12,7 @@ from scipy.special import ndtri
 
 from untwist.arrays import Array, Parameters
 from untwist.errors import MAX_CELLS, DataError
-from untwist.limits.modified_root import values_at
 from untwist.limits.regions import confidence_set
-from untwist.limits.rules import marginals, reaches_root
-from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Form, Target
 from untwist.population.marginal import CONSERVATIVE, Marginal, score_error, share_error, weakest
 from untwist.results.interval import Band
@@ -36,11 +33,11 @@ class Direct(Quantity):
 
     @cached_property
     def marginals(self) -> list[Marginal]:
-        return marginals(self.fits[0].population, self.target)
-
-    def together(self, likelihoods: Mapping[bytes, Likelihood], scores: Array) -> Array | None:
-        (fit,), target = self.fits, self.target
-        return values_at(likelihoods[fit.token], target, scores) if reaches_root(fit.population, target) else None
+        """A parameter's is kept, since functions of it use it again."""
+        known, name = self.population.parameter_laws, self.target.name
+        if self.target.form is not Form.PARAMETER:
+            return super().marginals
+        return known.get(name) or known.setdefault(name, super().marginals)
 
     def point(self, index: int) -> Direct:
         point = Direct(self.fits[0], self.target.part(index))
@@ -71,7 +68,7 @@ class Direct(Quantity):
         if self.target.form is Form.NEXT:
             raise DataError("Future observations don't form a curve. Use .interval(), or a tolerance interval.")
         population = self.fits[0].population
-        held = confidence_set(population, level, population.model.free, self.target)
+        held = confidence_set(population, self.fits[0].marginals, level, population.model.free, self.target)
         ends = held.envelope(self.target)
         low, high = np.where(np.isnan(ends), np.array(self.range)[:, None], np.clip(ends, *self.range))
         # The error of the level, carried to the limits as if the band's width went with the level's normal score.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,7 +40,16 @@ class Distribution:
     [0.9, 0.4]
     """
 
-    def __init__(self, fit: Fit, law: Variable, covariates: Array, at: Array | None = None, words: str = "") -> None:
+    def __init__(
+        self,
+        fit: Fit,
+        law: Variable,
+        covariates: Array,
+        at: Array | None = None,
+        words: str = "",
+        lacks: tuple[str, str] | None = None,
+    ) -> None:
+        self.lacks = lacks  # the kind and the name of a size that was not given, and stands at 1
         self.words = words  # that follow each name, if the law is not the model's own
         self.fit, self.law, self.covariates, self._at = fit, law, covariates, at
 
@@ -255,7 +265,9 @@ class Distribution:
         if not low <= age < high:
             raise DataError(f"age is {age:g}, but lives lie between {low:g} and {high:g}. Correct it.")
         words = f"{self.words} {'remaining after' if from_then else 'given'} {age:g}"
-        return Distribution(self.fit, Survivor(self.law, age, age * from_then), self.covariates, self._at, words)
+        return Distribution(
+            self.fit, Survivor(self.law, age, age * from_then), self.covariates, self._at, words, self.lacks
+        )
 
     def outside(self, low: float | None = None, high: float | None = None) -> Quantity:
         """The share of values outside a specification.
@@ -395,7 +407,22 @@ class Distribution:
         form = form if form is Form.NEXT or not self.words else Form.FUNCTION
         free = lifted(unbounded) if unbounded else None
         target = Target(name + self.words, form, lifted(value), span, points, free, None, smooth, not self.words)
+        self._check_size(target)
         return Direct(self.fit, target, shape, shown if shown.shape == shape and shape else self._at)
+
+    def _check_size(self, target: Target) -> None:
+        """A mean is for one trial or one unit of exposure. But a weight has no unit, and a new value has its own size."""
+        if self.lacks is None:
+            return
+        (kind, name), centre = self.lacks, self.fit.population.centre
+        doubled = replace(target, points=np.c_[target.points[:, :-1], 2 * target.points[:, -1]])
+        if target.form is Form.NEXT or (
+            kind == "weights" and not np.allclose(target(centre), doubled(centre), 1e-12, 0)
+        ):
+            raise DataError(
+                f"{target.name} depends on the {kind} of the new value. Give that with its covariates, as in "
+                f"{name}=2 (--at {name}=2)."
+            )
 
 
 def _specification(low: float | None, high: float | None) -> tuple[Array, str]:

@@ -6,36 +6,29 @@ import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import repeat
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 from untwist.arrays import Array, Parameters, quiet
 from untwist.errors import DataError
-from untwist.limits.melded import melded_brackets
-from untwist.limits.modified_root import values_at
-from untwist.limits.rules import calibrated, reaches_root
-from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Form, Target
-from untwist.models.joint import JointLikelihood, JointPopulation
+from untwist.models.joint import Joint, JointPopulation, numbered
 from untwist.numerics.interval_arithmetic import image
-from untwist.population.laws import REACH, outermost, tabulated
-from untwist.population.marginal import APPROXIMATE, Marginal, weakest
+from untwist.population.base import Population
+from untwist.population.marginal import APPROXIMATE, weakest
 from untwist.results import operations
 from untwist.results.direct import Direct
 from untwist.results.interval import Band
-from untwist.results.melding import melded
-from untwist.results.operations import SIGNS, Operation
+from untwist.results.operations import LOGGED, PLAIN, SIGNS, Operation
 from untwist.results.quantity import Quantity
 from untwist.sample.points import as_points, check_size
 
 if TYPE_CHECKING:
     from untwist.results.fit import Fit
 
-_SCORES = np.linspace(-REACH, 0, 131)  # close enough to be joined by straight lines
 _LONGEST_NAME = 80  # characters: beyond a line, nobody reads a formula
 
 
@@ -84,6 +77,10 @@ class Expression(Quantity):
             len(quantities) == 1
             and operations.is_monotone(function, place, quantities[0].range)
             and all(each.monotone or each.base is None for each in inner)
+        )
+        self.scales: set[str] = operations.linear_scales(function, [isinstance(each, Quantity) for each in operands])
+        self.scales = self.scales.intersection(*(each.scales for each in inner)) - (
+            {LOGGED} if self.range.low else set()
         )
         rises = function is expit or getattr(function, "rising", False)
         self.rising: bool = rises and all(each.rising or each.base is None for each in inner)
@@ -145,76 +142,14 @@ class Expression(Quantity):
             return index * bool(operand.shape)
         return np.broadcast_to(np.arange(math.prod(operand.shape)).reshape(operand.shape), self.shape).ravel()[index]
 
-    @cached_property
-    def marginals(self) -> list[Marginal]:
-        indices = range(math.prod(self.shape))
-        if (base := self.base) is not None:
-            laws = (base.marginals[self.points(base, index)] for index in indices)
-            return [law.through(partial(self._of_base, index), self.monotone) for index, law in enumerate(laws)]
-        two_brackets = self.is_function and len(self.fits) == 2 and len(self._brackets) == 2
-        if two_brackets and all(compared := [self._compared(index) for index in indices]):
-            return compared  # type: ignore[return-value]
-        if len(self.fits) == 1:
-            return self._within_one_fit.marginals
-        target = self._target(self._joint.model.split)
-
-        def settled(index: int, law: Marginal | None) -> Marginal:
-            if law is not None and law.draws < np.inf and np.isinf(target.part(index)(self._joint.draws)).any():
-                law = None  # a bias means nothing where draws are infinite, as a Pareto's mean may be
-            return melded(self, index) if law is None else self._round_brackets(law, target.part(index))
-
-        return list(map(settled, indices, calibrated(self._joint, target) if self.is_function else repeat(None)))
-
-    def together(self, likelihoods: Mapping[bytes, Likelihood], scores: Array) -> Array | None:
-        if (base := self.base) is not None:
-            if not self.monotone or (values := base.together(likelihoods, scores)) is None:
-                return None
-            index = np.arange(math.prod(self.shape))
-            mapped = self._of_base(index[:, None], values[:, self.points(base, index)])
-            return np.where(np.isnan(mapped).any(axis=-1, keepdims=True), np.nan, np.sort(mapped))
-        if len(self.fits) == 1:
-            return self._within_one_fit.together(likelihoods, scores)
-        target = self._target(self._joint.model.split)
-        if self._brackets or not self.is_function or not reaches_root(self._joint, target):
-            return None
-        return values_at(JointLikelihood([likelihoods[fit.token] for fit in self.fits]), target, scores)
-
-    def _of_base(self, index: Any, values: Array) -> Array:
+    def of_base(self, index: Any, values: Array) -> Array:
         assert self.base is not None
         return self.run(index, {self.base.key: values})
-
-    @cached_property
-    def _brackets(self) -> dict[int, Marginal]:
-        """By their places, the laws of those fits that have one parameter, and only a bracket on it."""
-        lone = {i: fit[fit.model.free[0]].marginals[0] for i, fit in enumerate(self.fits) if len(fit.model.free) == 1}
-        return {place: law for place, law in lone.items() if law.low is not law.high}
-
-    def _round_brackets(self, law: Marginal, target: Target) -> Marginal:
-        """Counts move in steps, which r* smooths over. So limits are no closer than any one bracket would put them."""
-        if not self._brackets:
-            return law
-        joint, shares, ends = self._joint, ndtr(_SCORES), []
-        for place, own in self._brackets.items():
-            name = joint.model.prefixes[place] + self.fits[place].model.free[0]
-            moved = np.r_[own.low.ppf(shares), own.high.ppf(1 - shares)]
-            ends += np.split(target(joint.model.columns({**joint.centre, name: moved}))[:, 0], 2)
-        least, most = (self.range.to_unconstrained(each.reduce(ends)) for each in (np.fmin, np.fmax))
-        low = outermost([law.low, tabulated(np.r_[_SCORES, REACH], np.r_[least, np.inf], self.range)], -1)
-        high = outermost([law.high, tabulated(-np.r_[REACH, _SCORES[::-1]], np.r_[-np.inf, most[::-1]], self.range)], 1)
-        return replace(law, low=low, high=high, centre=law.median)
-
-    def _compared(self, index: int) -> Marginal | None:
-        def function(*values: Array) -> Array:
-            pairs = zip(self.fits, values, strict=True)
-            thetas = {fit.token: fit.model.columns({fit.model.free[0]: each}) for fit, each in pairs}
-            return self.evaluate(thetas, np.array([index])).reshape(values[0].shape)
-
-        return melded_brackets(function, self._brackets[0], self._brackets[1], self.range)
 
     def envelope(self, level: float) -> Band:
         """Where each curve lies in its own band, the result lies in theirs combined. One fit has one region."""
         if self.base is None and len(self.fits) == 1:
-            return replace(self._within_one_fit.envelope(level), name=self.name)
+            return Direct(self.fits[0], self.target, self.shape, self.at).envelope(level)
         parts: Sequence[Quantity] = self.leaves if self.base is None else [self.base]
         index, each_level = (
             np.arange(math.prod(self.shape)),
@@ -267,25 +202,26 @@ class Expression(Quantity):
         return other
 
     @cached_property
-    def _joint(self) -> JointPopulation:
-        return JointPopulation([fit.population for fit in self.fits])
+    def population(self) -> Population:
+        parts = [fit.population for fit in self.fits]
+        return parts[0] if len(parts) == 1 else JointPopulation(parts)
 
     @cached_property
-    def _within_one_fit(self) -> Direct:
-        uses = [leaf.target.uses or self.fits[0].model.free for leaf in self.leaves]
-        target = replace(self._target(lambda theta: [theta]), uses=tuple({name for each in uses for name in each}))
-        return Direct(self.fits[0], target, self.shape, self.at)
+    def target(self) -> Target:  # type: ignore[override]
+        tokens, alone, leaves = [fit.token for fit in self.fits], len(self.fits) == 1, [x.target for x in self.leaves]
+        joint = Joint([fit.model for fit in self.fits], numbered(tokens))
 
-    def _target(self, split: Callable[[Parameters], list[Parameters]]) -> Target:
         def function(theta: Parameters, points: Array) -> Array:
-            return self.evaluate(
-                dict(zip((fit.token for fit in self.fits), split(theta), strict=True)), points[..., 0].astype(int)
-            )
+            thetas = dict(zip(tokens, [theta] if alone else joint.split(theta), strict=True))
+            return self.evaluate(thetas, points[..., 0].astype(int))
 
-        smooth = self.smooth and all(leaf.target.smooth for leaf in self.leaves)
-        return Target(
-            self.name, Form.FUNCTION, function, self.range, np.arange(math.prod(self.shape))[:, None], smooth=smooth
-        )
+        points, smooth = np.arange(math.prod(self.shape))[:, None], self.smooth and all(x.smooth for x in leaves)
+        target = Target(self.name, Form.FUNCTION, function, self.range, points, smooth=smooth)
+        if not alone:
+            return target
+        uses = tuple({name for leaf in leaves for name in leaf.uses or self.fits[0].model.free})
+        terms = tuple(leaves) if self.scales else ()
+        return replace(target, uses=uses, terms=terms, logged=PLAIN not in self.scales)
 
     def _named(self, function: Operation, operands: Sequence[Any]) -> str:
         names = [

@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike
 from untwist.arrays import Array, Parameters, in_blocks, quiet, rows_of, side_by_side
 from untwist.errors import DataError, call_user, check_share
 from untwist.mechanism import Model
+from untwist.mechanism.likelihood import Shape
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
+from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
 from untwist.population.routes import populate
 from untwist.population.settings import Settings
@@ -59,7 +61,7 @@ class Fit(Tabular):
     @classmethod
     def of(cls, model: Model, sample: Sample, settings: Settings, method: str) -> Self:
         """The engine's one entrance. What can't be analysed is refused now."""
-        if sample.summarised and not model.takes_summary:
+        if sample.summarised and model.name != "normal":
             raise DataError(
                 f"A mean and an SD are enough for the normal model alone. For {model.name}, give the values."
             )
@@ -90,7 +92,13 @@ class Fit(Tabular):
         """What a reader of the limits should know, such as draws that had no solution."""
         gauge = self.sample.gauge
         taken = f"The values were taken as {gauge}, and so as intervals. If not, give --resolution or --rounding."
-        return [taken] * (gauge is not None) + self.model.notes + self.population.notes
+        scale = f"Values and limits are those of {self.sample.name}, on that scale."
+        return (
+            [taken] * (gauge is not None)
+            + [scale] * (self.sample.column is not None)
+            + self.model.notes
+            + self.population.notes
+        )
 
     @property
     def dist(self) -> Distribution:
@@ -120,7 +128,7 @@ class Fit(Tabular):
         rows = self.model.encode(covariates)
         grids = (np.asarray(each) for each in covariates.values() if rows.ndim > 1)
         grid = next((x for x in grids if x.shape == rows.shape[:-1] and x.dtype.kind in "iuf"), None)
-        return Distribution(self, self.model.law_at(rows), rows, grid)
+        return Distribution(self, self.model.law_at(rows), rows, grid, lacks=self.model.lacking(covariates))
 
     @property
     @quiet
@@ -138,7 +146,7 @@ class Fit(Tabular):
         values = self.model.mle(self.sample)
         if values is None:
             likelihood = self.population.problem.likelihood
-            if likelihood is None or not likelihood.peak.found[0] or (likelihood.regular and not likelihood.smooth):
+            if likelihood is None or not likelihood.peak.found[0] or likelihood.shape in (Shape.NO_TOP, Shape.LEVEL):
                 raise DataError(f"{self.model.name} has no likelihood with a maximum here. Use fit[name].estimate.")
             values = {name: column.item() for name, column in likelihood.chart.theta(likelihood.peak.points).items()}
         return {name: {**values, **self.model.known}[name] for name in self.model.parameters}
@@ -402,6 +410,9 @@ class Fit(Tabular):
         from untwist.simulation.fit_check import check_fit
 
         return check_fit(self, simulations)
+
+    def marginals(self, target: Target) -> list[Marginal]:
+        return Direct(self, target).marginals
 
     def refitted(self, sample: Sample, settings: Settings) -> Self:
         """The same analysis of another sample."""

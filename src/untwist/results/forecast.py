@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from untwist.results.fit import Fit
 
 MIXTURE = "mixture of binomials"
-_MOST_AGES = 300  # more are merged into so many groups, within which the hazard is all but level
+_MANY_AGES, _SAME_HAZARD = 1000, 0.05  # cumulative hazards so close, on the log scale, move their mean by under 1e-4
 
 
 def forecast(fit: Fit, horizon: ArrayLike, after: ArrayLike) -> Forecast:
@@ -78,8 +78,7 @@ class Forecast(Direct):
         cumulative = in_blocks(block, np.arange(rows), len(ages))
         return np.diff(cumulative[:, np.searchsorted(edges, self.target.points)])[..., 0]
 
-    @cached_property
-    def marginals(self) -> list[Marginal]:
+    def mixtures(self) -> list[Marginal]:
         """A lone parameter has a law of its own, and both sides of a bracket are kept."""
         (fit,), count = self.fits, self.fits[0].settings.n_draws
         if len(fit.model.free) > 1:
@@ -110,10 +109,18 @@ class Forecast(Direct):
         keys = sample.low[running, None] if covariates is None else np.c_[sample.low, covariates][running]
         kinds, codes = np.unique(keys, axis=0, return_inverse=True)
         units = np.bincount(codes.ravel(), sample.counts[running])
-        if covariates is None and len(kinds) > _MOST_AGES:
-            codes = np.arange(len(kinds)) * _MOST_AGES // len(kinds)
-            kinds, units = (
-                (np.bincount(codes, units * kinds[:, 0]) / (merged := np.bincount(codes, units)))[:, None],
-                merged,
-            )
+        if covariates is None and len(kinds) > _MANY_AGES:
+            kinds, units = self._alike(kinds[:, 0], units)
         return kinds[:, 0], units.astype(np.int64), None if covariates is None else kinds[:, 1:]
+
+    def _alike(self, ages: Array, units: Array) -> tuple[Array, Array]:
+        """Among thousands of ages, neighbours go together only if nothing that the forecast reads tells them apart."""
+        (fit,), edges = (
+            self.fits,
+            np.quantile(np.union1d(0, self.target.points), [0, 0.25, 0.5, 0.75, 1], method="nearest"),
+        )
+        hazards = np.array([-fit.model.law.logsf(ages + edge, fit.population.centre)[0] for edge in edges])
+        cells = np.floor(np.log(np.r_[hazards, np.diff(hazards, axis=0)].clip(1e-12, 1e12)) / _SAME_HAZARD)
+        codes = np.r_[0, np.cumsum(np.diff(cells).any(axis=0))]
+        together = np.bincount(codes, units)
+        return (np.bincount(codes, units * ages) / together)[:, None], together

@@ -9,7 +9,7 @@ import numpy as np
 
 from untwist.arrays import Array, Numbers
 from untwist.errors import DataError, check_share
-from untwist.results.table import Record, Table, Tabular, figures, percent
+from untwist.results.table import Record, Table, Tabular, figures, p_text, percent
 
 SIDES = ("both", "lower", "upper")
 GUARANTEES = {
@@ -62,7 +62,7 @@ def _cells(record: Record) -> dict[str, str]:
         "low": low,
         "high": high,
         "level": percent(record["level"]) + ("" if record["side"] == "both" else f" {record['side']}"),
-        "p": f"{record['p_value']:.3g}" if "p_value" in record else "",
+        "p": p_text(record["p_value"], record["mc_error"]) if "p_value" in record else "",
         "misses %": " / ".join(f"{100 * rate:.1f}" for rate in rates),
         "MC error": f"{record['mc_error']:.2g}" if record["mc_error"] else "",
     }

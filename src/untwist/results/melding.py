@@ -1,25 +1,69 @@
-"""A function of independent quantities, from draws of each one's own calibrated law. It is the last resort."""
+"""A function of independent quantities, from each one's own calibrated law."""
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from untwist.arrays import Array
-from untwist.limits.melded import MELDED
+from untwist.limits.bias_correction import check_bias
+from untwist.limits.melded import MELDED, melded_brackets
+from untwist.mechanism.target import Target
+from untwist.models.joint import numbered
 from untwist.numerics.interval_arithmetic import image
-from untwist.population.laws import abridged
+from untwist.population.laws import REACH, abridged, outermost, tabulated
 from untwist.population.marginal import APPROXIMATE, Marginal, percentiles
+from untwist.results.expression import Expression
 from untwist.results.operations import Operation
+from untwist.results.quantity import Quantity
 
-if TYPE_CHECKING:
-    from untwist.results.expression import Expression
+_SCORES = np.linspace(-REACH, 0, 131)  # close enough to be joined by straight lines
 
 
-def melded(expression: Expression, index: int) -> Marginal:
+def brackets(quantity: Quantity) -> dict[int, Marginal]:
+    """Of several fits, by their places: the laws of those that have one parameter, and only a bracket on it."""
+    fits = quantity.fits if len(quantity.fits) > 1 else ()
+    lone = {place: fit[fit.model.free[0]].marginals[0] for place, fit in enumerate(fits) if len(fit.model.free) == 1}
+    return {place: law for place, law in lone.items() if law.low is not law.high}
+
+
+def compared(quantity: Quantity, index: int) -> Marginal | None:
+    if not quantity.is_function or len(quantity.fits) != 2 or len(laws := brackets(quantity)) != 2:
+        return None
+
+    def function(*values: Array) -> Array:
+        pairs = zip(quantity.fits, values, strict=True)
+        thetas = {fit.token: fit.model.columns({fit.model.free[0]: each}) for fit, each in pairs}
+        return quantity.evaluate(thetas, np.array([index])).reshape(values[0].shape)
+
+    return melded_brackets(function, laws[0], laws[1], quantity.range)
+
+
+def no_closer_than_brackets(quantity: Quantity, law: Marginal, target: Target) -> Marginal:
+    """Counts move in steps, which r* smooths over. So limits are no closer than any one bracket would put them."""
+    joint, shares, span, ends = quantity.population, ndtr(_SCORES), quantity.range, []
+    for place, own in brackets(quantity).items():
+        name = numbered(quantity.fits)[place] + quantity.fits[place].model.free[0]
+        moved = np.r_[own.low.ppf(shares), own.high.ppf(1 - shares)]
+        ends += np.split(target(joint.model.columns({**joint.centre, name: moved}))[:, 0], 2)
+    if not ends:
+        return law
+    least, most = (span.to_unconstrained(each.reduce(ends)) for each in (np.fmin, np.fmax))
+    low = outermost([law.low, tabulated(np.r_[_SCORES, REACH], np.r_[least, np.inf], span)], -1)
+    high = outermost([law.high, tabulated(-np.r_[REACH, _SCORES[::-1]], np.r_[-np.inf, most[::-1]], span)], 1)
+    return replace(law, low=low, high=high, centre=law.median)
+
+
+def melded(expression: Quantity, index: int) -> Marginal | None:
+    """By simulation."""
+    if not isinstance(expression, Expression) or len(expression.fits) == 1:
+        return None
+    if expression.is_function and expression.target.smooth and expression.population.likelihood is not None:
+        return None
     parts = expression.leaves
     count = min(fit.settings.n_draws for fit in expression.fits)
     ends, medians = {}, {}
@@ -41,6 +85,7 @@ def melded(expression: Expression, index: int) -> Marginal:
         # Many skewed parts push the draws to one side, which Efron's correction undoes.
         centre = expression.run(index, medians)
         shift = 2 * ndtri(np.clip(np.mean(low < centre) + np.mean(low == centre) / 2, 1 / count, 1 - 1 / count))
+    check_bias(expression.name, shift / 2)
     return percentiles(low, high, expression.range, guarantee=APPROXIMATE, method=MELDED, shift=shift)
 
 

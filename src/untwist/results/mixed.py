@@ -18,7 +18,6 @@ from untwist.results.regression import Regression
 from untwist.results.table import Table
 
 _SPREAD = 6  # standard deviations of a gauge that are set against the tolerance, by custom
-SUMS = "A sum of variances is estimated as a whole, so it may fall below a part, if another part seems to be below 0."
 
 
 class MixedFit(Regression):
@@ -105,7 +104,7 @@ class MixedFit(Regression):
         ['repeatability SD', 'reproducibility SD', 'gauge SD']
         """
         rows = [each.interval(level, side).records()[0] for each in self.gauge_quantities(part, tolerance)]
-        return limits_table(["Gauge study"], rows, [SUMS])
+        return limits_table(["Gauge study"], rows, self.notes)
 
     def gauge_quantities(self, part: str, tolerance: float | None) -> list[Quantity]:
         others = [name for name, own in zip(self.model.factors, self.model.chosen([part]), strict=False) if not own]

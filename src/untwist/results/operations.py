@@ -21,6 +21,7 @@ _MONOTONE: set[Operation] = {
 }
 _MONOTONE_BESIDE_ZERO: set[Operation] = {np.divide, np.power, np.square, np.reciprocal, np.absolute}
 _KINKED: set[Operation] = {np.absolute, np.minimum, np.maximum}
+PLAIN, LOGGED = "plain", "logged"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,16 @@ def is_monotone(function: Operation, place: int, span: Range) -> bool:
     if function in (*_MONOTONE, np.minimum, np.maximum) or (function, place) in ((np.divide, 0), (np.power, 1)):
         return True
     return function in _MONOTONE_BESIDE_ZERO and not span.low < 0 < span.high
+
+
+def linear_scales(function: Operation, uncertain: Sequence[bool]) -> set[str]:
+    """The scales on which it is linear in those operands that are not constants."""
+    if function in (np.add, np.subtract, np.negative, np.positive):
+        return {PLAIN}
+    if function is np.multiply or function is np.divide:
+        by_a_constant = not uncertain[1] or (function is np.multiply and not uncertain[0])
+        return {PLAIN, LOGGED} if by_a_constant else {LOGGED}
+    return {LOGGED} if function is np.sqrt or (function is np.power and not uncertain[1]) else set()
 
 
 def range_of(function: Operation, spans: Sequence[tuple[float, float]]) -> Range:

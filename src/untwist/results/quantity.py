@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike
 from untwist.arrays import Array, Numbers, Parameters, quiet, unworked
 from untwist.errors import MAX_ROWS, DataError, check_share
 from untwist.mechanism import Range
-from untwist.mechanism.likelihood import Likelihood
-from untwist.population.laws import Law
+from untwist.mechanism.target import Target
+from untwist.population.base import Population
+from untwist.population.laws import Map
 from untwist.population.marginal import Marginal, weakest
 from untwist.results.interval import Band, Interval, tail_of
 from untwist.results.table import Table, Tabular
@@ -47,6 +48,7 @@ class Quantity(Tabular):
     [-0.44, 0.48]
     """
 
+    target: Target  # as a function of its population's parameters
     base: Quantity | None = None  # the one other quantity of which it is a function, if there is one
 
     def __init__(self, name: str, fits: tuple[Fit, ...], span: Range, shape: tuple[int, ...], at: Array | None) -> None:
@@ -58,7 +60,7 @@ class Quantity(Tabular):
     @quiet
     def estimate(self) -> float | Array:
         """The median of the distribution that `cdf` gives. A population's average often doesn't exist."""
-        return self._shaped([self._settled(marginal.median()) for marginal in self.marginals])
+        return self._shaped([self._estimate(marginal, marginal.median()) for marginal in self.marginals])
 
     @property
     @quiet
@@ -115,7 +117,7 @@ class Quantity(Tabular):
         if self.shape:
             raise DataError(f"{self.name} is a curve, and cdf needs one number. Ask for one point of it.")
         values = as_points(x, "x", MAX_ROWS, finite=False)
-        least, most = (self._cdf(law, values)[()] for law in (self.marginals[0].high, self.marginals[0].low))
+        least, most = (self._cdf(law.cdf, values)[()] for law in (self.marginals[0].high, self.marginals[0].low))
         return np.minimum(least, most), np.maximum(least, most)
 
     @quiet
@@ -180,6 +182,9 @@ class Quantity(Tabular):
     def p_value(self, value: ArrayLike, side: str = "both") -> float | Array:
         """The least miss rate at which `interval`, with this `side`, leaves the value out.
 
+        A ratio whose denominator may be 0 has open limits, but a value between them can still be rejected (Fieller).
+        Below 1e-9, or 1e-4 where the limits have a Monte Carlo error, take it as only that small.
+
         Parameters
         ----------
         value
@@ -203,8 +208,8 @@ class Quantity(Tabular):
             raise DataError(f"value has shape {values.shape}, not {self.shape}. Give one, or one for each point.")
         values = np.broadcast_to(values, self.shape).ravel()
         pairs = list(zip(self.marginals, values, strict=True))
-        below = np.array([self._cdf(law.low, x) for law, x in pairs])
-        above = 1 - np.array([self._cdf(law.high, np.nextafter(x, -np.inf)) for law, x in pairs])
+        below = np.array([self._cdf(law.test or law.low.cdf, x) for law, x in pairs])
+        above = 1 - np.array([self._cdf(law.test or law.high.cdf, np.nextafter(x, -np.inf)) for law, x in pairs])
         return self._shaped({"lower": below, "upper": above, "both": np.minimum(2 * np.minimum(below, above), 1)}[side])
 
     def named(self, name: str) -> Quantity:
@@ -258,18 +263,18 @@ class Quantity(Tabular):
     @cached_property
     def marginals(self) -> list[Marginal]:
         """The law at each point."""
-        raise NotImplementedError
+        from untwist.results.methods import marginals
+
+        return marginals(self)
+
+    @property
+    def population(self) -> Population:
+        """That of all its fits."""
+        return self.fits[0].population
 
     @property
     def is_function(self) -> bool:
         """Whether parameters settle it, as they don't a future value."""
-        raise NotImplementedError
-
-    def together(self, likelihoods: Mapping[bytes, Likelihood], scores: Array) -> Array | None:
-        """Its values (samples, points, scores) in many samples like its own, whose likelihoods stand in for its fits'.
-
-        The normal scores rise, symmetrically about 0. None or NaN means that the samples need fits of their own.
-        """
         raise NotImplementedError
 
     def envelope(self, level: float) -> Band:
@@ -290,8 +295,8 @@ class Quantity(Tabular):
         """Draws, shape (draws, points), shuffled so that the given fits are independent of each other."""
         raise NotImplementedError
 
-    def _cdf(self, law: Law, x: Array) -> Array:
-        return np.where(x < self.range.low, 0, np.where(x >= self.range.high, 1, law.cdf(np.clip(x, *self.range))))
+    def _cdf(self, cdf: Map, x: Array) -> Array:
+        return np.where(x < self.range.low, 0, np.where(x >= self.range.high, 1, cdf(np.clip(x, *self.range))))
 
     def _row(self, marginal: Marginal, tail: float, side: str) -> tuple[float, float, float, float]:
         """At one point: the limits, the estimate and the Monte Carlo error."""
@@ -299,7 +304,15 @@ class Quantity(Tabular):
         low = self.range.low if side == "upper" or math.isnan(low) else self._settled(low)
         high = self.range.high if side == "lower" or math.isnan(high) else self._settled(high)
         counted = (side != "upper" and math.isfinite(low), side != "lower" and math.isfinite(high))
-        return low, high, self._settled(median), max(compress(marginal.errors(tail), counted), default=0.0)
+        return low, high, self._estimate(marginal, median), max(compress(marginal.errors(tail), counted), default=0.0)
+
+    def _estimate(self, marginal: Marginal, median: float) -> float:
+        """There is none where the data say nothing at all, as of 0/0."""
+        if marginal.low is not marginal.high and not math.isfinite(median):
+            ends = marginal.low.ppf(np.array(0.5)), marginal.high.ppf(np.array(0.5))
+            if ends == self.range and marginal.centre is None:
+                return math.nan
+        return self._settled(median)
 
     def _settled(self, value: float) -> float:
         """Inside the range. A number at the edge of what a float can hold stands for one beyond it."""

@@ -39,7 +39,7 @@ class Region(Tabular):
     @quiet
     def __init__(self, fit: Fit, names: tuple[str, ...], level: float) -> None:
         self.fit, self.names, self.level = fit, names, level
-        self._set = confidence_set(fit.population, level, names)
+        self._set = confidence_set(fit.population, fit.marginals, level, names)
         self.guarantee, self.method = self._set.guarantee, self._set.method
         self.mc_error = share_error(level, self._set.draws)
 

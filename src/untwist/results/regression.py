@@ -59,7 +59,7 @@ class Regression(Fit):
         return solve(self, covariate, given)
 
     def test(self, term: str) -> TermTest:
-        """Test that a term has no effect, and nor has any interaction that it is in.
+        """Test that a term has no effect. Its interactions are left out, as in a type II table.
 
         With normal noise and no censoring it is the exact F test. One coefficient has the p-value that agrees with its
         limits. Otherwise the likelihood ratio is calibrated by simulating the fit without the term.

@@ -16,7 +16,7 @@ def residuals(population: Population) -> Array:
     model, sample = population.model, population.problem.sample
     if not model.free or sample.summarised or sample.low.ndim > 1:
         raise DataError("Residuals need a model with parameters, and one value for each row.")
-    if model.dependent:
+    if model.residuals is not None:
         counts = sample.counts.astype(int)
         return model.residuals(np.repeat(sample.low, counts)[None], population.centre)[0, np.cumsum(counts) - 1]
     law, theta = model.law, model.condition(population.centre, sample.covariates)

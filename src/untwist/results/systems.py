@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit, logsumexp, ndtr
+from scipy.special import expit, logsumexp, ndtr
 
 from untwist.arrays import Array, Parameters, in_blocks, quiet
 from untwist.errors import DataError, check_whole
-from untwist.mechanism.target import Form
-from untwist.population.laws import beta
-from untwist.population.marginal import APPROXIMATE, Marginal
-from untwist.results.direct import Direct
 from untwist.results.distribution import Distribution
 from untwist.results.expression import Expression
 from untwist.results.fit import Fit
 from untwist.results.operations import Smooth
 from untwist.results.quantity import Quantity
+from untwist.results.series import Series
 from untwist.sample.points import as_points
 
 _SCORES = np.linspace(-8, 8, 161)  # of the trapezoid rule, which converges geometrically
 _LOG_WEIGHTS = -(_SCORES**2) / 2
 
 
+@quiet
 def series(*parts: Quantity | ArrayLike) -> Quantity:
     """The reliability of parts that must all work. They fail independently of each other.
 
@@ -48,10 +43,18 @@ def series(*parts: Quantity | ArrayLike) -> Quantity:
     >>> round(system.interval(0.9, side="lower").low, 3)
     0.955
     """
-    parts = tuple(inner for part in parts for inner in getattr(part, "in_series", [part]))
-    system, estimated = _system(len(parts), parts, "series"), [part for part in parts if isinstance(part, Quantity)]
+    parts = _checked(tuple(inner for part in parts for inner in getattr(part, "in_series", [part])))
+    # Parts that share a fit depend on each other, and so count as one.
+    sets: list[tuple[set[bytes], Quantity]] = []
+    for part in (part for part in parts if isinstance(part, Quantity)):
+        tokens = {fit.token for fit in part.fits}
+        for own, other in [each for each in sets if each[0] & tokens]:
+            sets, tokens, part = [each for each in sets if each[1] is not other], tokens | own, other * part
+        sets.append((tokens, part))
+    system = sets[0][1] if len(sets) == 1 else Series([part for _, part in sets])
     if known := [np.asarray(part) for part in parts if not isinstance(part, Quantity)]:  # they only scale the rest
-        system = (series(*estimated) * math.prod(known)).named("series")
+        system = system * math.prod(known)
+    system = system.named("series")
     vars(system)["in_series"] = parts
     return system
 
@@ -102,8 +105,7 @@ def k_out_of_n(k: int, *parts: Quantity | ArrayLike) -> Quantity:
     return _system(check_whole(k, "k", 1, max(len(parts), 1)), parts, f"{k} out of {len(parts)}")
 
 
-@quiet
-def _system(needed: int, parts: tuple[Quantity | ArrayLike, ...], name: str) -> Quantity:
+def _checked(parts: tuple[Quantity | ArrayLike, ...]) -> tuple[Quantity | ArrayLike, ...]:
     if any(isinstance(part, list | tuple) and any(isinstance(x, Quantity) for x in part) for part in parts):
         raise DataError("The parts are in a list. Pass each as an argument, as in series(*parts).")
     if not any(isinstance(part, Quantity) for part in parts):
@@ -118,6 +120,13 @@ def _system(needed: int, parts: tuple[Quantity | ArrayLike, ...], name: str) -> 
             raise DataError(
                 f"A reliability is {known[outside].flat[0]:g}, but must lie from 0 to 1. Write 95% as 0.95."
             )
+    return parts
+
+
+@quiet
+def _system(needed: int, parts: tuple[Quantity | ArrayLike, ...], name: str) -> Quantity:
+    if needed == len(parts):
+        return series(*parts).named(name)
 
     def log_odds(*chances: Array) -> Array:
         """From the chance of each number of failures, up to one too many. No term is subtracted, so digits are kept."""
@@ -128,38 +137,7 @@ def _system(needed: int, parts: tuple[Quantity | ArrayLike, ...], name: str) -> 
             failures[1:] = map(np.add, failures[1:], more)
         return np.log(sum(failures[:-1])) - np.log(failures[-1])
 
-    kind = _PassOrFail if needed == len(parts) > 1 and _are_counted(parts) else Expression
-    return expit(kind(Smooth(log_odds, rising=True), parts)).named(name)  # type: ignore[call-overload]
-
-
-def _are_counted(parts: Sequence[object]) -> bool:
-    """Whether each is the proportion of a fit of its own to passes and failures."""
-    fits = {
-        part.fits[0].token: part.fits[0]
-        for part in parts
-        if isinstance(part, Direct) and part.target.form is Form.PARAMETER
-    }
-    return len(fits) == len(parts) and all(fit.model.name in ("bernoulli", "binomial") for fit in fits.values())
-
-
-class _PassOrFail(Expression):
-    """A series is taken as one test, of the fewest trials that any part had, with the product's share of passes.
-
-    That is Lindstrom and Madden's method, as in Lloyd and Lipow (1962), Reliability: Management, Methods and
-    Mathematics.
-    """
-
-    @cached_property
-    def marginals(self) -> list[Marginal]:
-        trials = min(fit.sample.n * fit.model.law.support.high for fit in self.fits)
-        passes = trials * math.prod(fit.mle["p"] for fit in self.fits)
-        law = Marginal(
-            beta(passes, trials - passes + 1), beta(passes + 1, trials - passes), APPROXIMATE, "Lindstrom–Madden"
-        )
-        return [replace(law.mapped(logit, True, expit), centre=lambda: float(logit(passes / trials)))]
-
-    def together(self, likelihoods: object, scores: Array) -> None:
-        return None
+    return expit(Expression(Smooth(log_odds, rising=True), _checked(parts))).named(name)  # type: ignore[call-overload]
 
 
 @quiet

@@ -35,6 +35,12 @@ def figures(*values: float) -> list[str]:
     return [f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}" for value in values]
 
 
+def p_text(p_value: float, mc_error: float = 0.0) -> str:
+    """Past the precision to which it was computed, a bound."""
+    least = 1e-4 if mc_error else 1e-9
+    return f"<{least:g}" if p_value < least else f"{p_value:.3g}"
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.12g}%"
 
@@ -74,7 +80,7 @@ class Table:
 
     def numeric(self, column: int) -> bool:
         return column > 0 and all(
-            row[column].lstrip("-±")[:1].isdigit() or row[column] in ("", "inf", "-inf") for row in self.cells
+            row[column].lstrip("-±<")[:1].isdigit() or row[column] in ("", "inf", "-inf") for row in self.cells
         )
 
     def __repr__(self) -> str:
@@ -110,7 +116,7 @@ class Table:
 def stacked(tables: Sequence[Table]) -> Table:
     """The rows of tables that have the same columns."""
     cells, records = [row for each in tables for row in each.cells], [row for each in tables for row in each.records]
-    return replace(tables[0], cells=cells, records=records)
+    return replace(tables[0], cells=cells, records=records, notes=[note for each in tables for note in each.notes])
 
 
 class Tabular:

@@ -24,6 +24,7 @@ def tolerance(dist: Distribution, content: float, level: float, side: str) -> In
     content, fit = check_share(content, "content"), dist.fit
     if dist.covariates.ndim > 1:
         raise DataError("A tolerance interval is for one setting of the covariates. Ask for each in turn.")
+    dist.predict()  # which refuses if the size of a new value is lacking
     if side != "both":  # a limit on a quantile
         limits = dist.quantile(content if side == "upper" else 1 - content).interval(level, side)
     elif dist.law.discrete or len(fit.model.free) < 2 or not fit.population.has_draws:

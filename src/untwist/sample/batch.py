@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from untwist.arrays import Array, Numbers
+from untwist.sample.rounding import Rounding
 from untwist.sample.sample import CENSORED, COMPLETE, FAILURE_CENSORED, KINDS, Sample
 
 
@@ -59,7 +60,9 @@ class Batch:
         if self.modes is not None:
             sample.labels = {"mode": self.modes[index, used]}
         if real is not None:
-            vars(sample).update({key: getattr(real, key) for key in ("resolution", "rounding", "name", "success")})
+            vars(sample).update(
+                {key: getattr(real, key) for key in ("resolution", "rounding", "marks", "name", "success")}
+            )
             sample.covariates = None if real.covariates is None else real.covariates[origins]
         return sample
 
@@ -73,6 +76,13 @@ class Batch:
             origins=self.origins if self.origins.ndim == 1 else self.origins[which],
             modes=None if self.modes is None else self.modes[which],
         )
+
+    def rounded(self, gauge: Rounding | None) -> Batch:
+        """With each value that was seen widened to the interval that it stands for, if there is a gauge."""
+        if gauge is None:
+            return self
+        low, high = np.where(self.low == self.high, gauge.cells(self.low), [self.low, self.high])
+        return replace(self, low=low, high=high)
 
     def kinds(self) -> dict[str, Array]:
         """For each kind of row, the slots in use that hold one."""

@@ -22,7 +22,6 @@ class Source(Protocol):
     def quantile(self, p: Numbers, rows: Array) -> Array: ...
 
     def logsf(self, x: Numbers, rows: Array) -> Array: ...
-    def modes(self, rng: np.random.Generator, ages: Array) -> Array | None: ...
 
 
 @dataclass(frozen=True)
@@ -88,16 +87,7 @@ class Observed:
         """Many more samples as the user would give them, with all that they said of the real one."""
         real = self.real.as_points or self.real
         design = FAILURE_CENSORED if real.design == FAILURE_CENSORED else real.stated_design
-        batch = self._recorded(source, rng, size)
-        return replace(batch, real=real, stated_design=design, modes=source.modes(rng, batch.low))
-
-    def batch(self, source: Source, rng: np.random.Generator, size: int) -> Batch:
-        """Many more samples as the model took the real one: if it was rounded, as intervals."""
-        batch = self.recorded(source, rng, size)
-        if self.real.gauge is None:
-            return batch
-        low, high = np.where(batch.low == batch.high, self.real.gauge.cells(batch.low), [batch.low, batch.high])
-        return replace(batch, low=low, high=high)
+        return replace(self._recorded(source, rng, size), real=real, stated_design=design)
 
     def _recorded(self, source: Source, rng: np.random.Generator, size: int) -> Batch:
         real = self.real

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,6 +39,32 @@ class Rounding:
 
     def __str__(self) -> str:
         return f"rounded {DIRECTIONS[self.direction][1]} {self.step:.6g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Marks(Rounding):
+    """The marks of a rounded column, seen through a monotone function such as the logarithm."""
+
+    marks: Array = field(default_factory=lambda: np.zeros(1))
+    edges: Array = field(default_factory=lambda: np.zeros(0))  # between them
+
+    @classmethod
+    def of(cls, step: float, halves: Array, first: int, last: int) -> Marks | None:
+        """From the function at marks and edges in turn, and the places of the data among those. None if it turns there."""
+        sign = np.sign(halves[last] - halves[first])
+        turns = np.flatnonzero(~(sign * np.diff(np.where(np.isinf(halves), np.nan, halves)) > 0))
+        start, end = turns[turns < first].max(initial=-1) + 1, turns[turns >= first].min(initial=len(halves) - 1)
+        if end < last:
+            return None
+        halves = np.sort(halves[start + start % 2 : end - end % 2 + 1])
+        return cls(step, marks=halves[::2], edges=halves[1::2])
+
+    def cells(self, recorded: Array) -> tuple[Array, Array]:
+        ends, places = np.r_[-np.inf, self.edges, np.inf], np.searchsorted(self.edges, recorded)
+        return ends[places], ends[places + 1]
+
+    def recorded(self, values: Array) -> Array:
+        return self.marks[np.searchsorted(self.edges, values)]
 
 
 def check_rounding(resolution: object, rounding: object) -> None:

@@ -90,6 +90,8 @@ class Sample:
     labels: Mapping[str, Array] = {}  # of each row's batch, failure mode or pair
     success = ""  # the word that 1 stands for
     summarised = False  # its rows are made up, to have the mean and the standard deviation that were given
+    column: tuple[str, float, float] | None = None  # the name and the range of one of which the values are a function
+    marks: Rounding | None = None  # of that column
     gauge: Rounding | None = None
     as_points: Sample | None = None
 

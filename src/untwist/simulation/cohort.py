@@ -12,11 +12,11 @@ from scipy.special import ndtri
 
 from untwist.arrays import Array
 from untwist.errors import DataError
-from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
-from untwist.mechanism.rows import too_few
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape, too_few
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
 from untwist.results.interval import tail_of
+from untwist.results.methods import together
 from untwist.results.quantity import Quantity
 from untwist.sample import CENSORED, COMPLETE
 from untwist.sample.batch import Batch
@@ -51,9 +51,9 @@ class Cohort:
             with suppress(DataError):
                 fit = self.fit(index)
                 likelihood = fit.population.problem.likelihood
-                if likelihood is None or not likelihood.regular or likelihood.searches_widely:
+                if likelihood is None or not likelihood.regular or likelihood.chart.other_starts.size:
                     break
-                if likelihood.smooth:
+                if likelihood.shape >= Shape.CROWDED:
                     return fit
         return None
 
@@ -116,7 +116,7 @@ class Alike:
         with suppress(DataError):  # the sample that caused it is found when each goes alone
             quantity = ask(*self.fits)
             if {fit.token for fit in quantity.fits} <= {fit.token for fit in self.fits}:
-                limits = quantity.together(self.likelihoods, abs(ndtri(tail)) * np.array([-1, 0, 1]))
+                limits = together(quantity, self.likelihoods, abs(ndtri(tail)) * np.array([-1, 0, 1]))
         if limits is None:
             return None
         asked = [side != "upper", True, side != "lower"]

@@ -22,7 +22,6 @@ from untwist.results.fit import Fit
 from untwist.results.table import Table, Tabular
 from untwist.sample import CENSORED, Sample
 from untwist.sample.batch import Batch
-from untwist.sample.design import Observed
 from untwist.simulation.replicate import estimates
 
 _MOST_ROWS = 500  # a larger sample is tested on a random part of about this size, to stay quick
@@ -65,7 +64,7 @@ def check_fit(fit: Fit, simulations: int) -> FitCheck:
     simulations = check_whole(simulations, "simulations", _LEAST_SIMULATIONS, 100_000)
     if fit.sample.summarised:
         raise DataError("A summary can't show whether the values are normal. Give the values.")
-    if model.dependent:
+    if model.residuals is not None:
         return _of_residuals(fit, rng, simulations)
     if (problem := fit.population.problem).likelihood is None:
         if problem.mechanism is None or not model.free:
@@ -96,8 +95,11 @@ def _of_residuals(fit: Fit, rng: np.random.Generator, simulations: int) -> FitCh
         Source(model, centre, sample.covariates),
     )
 
+    residuals = model.residuals
+    assert residuals is not None
+
     def distance(values: Array) -> Array:
-        scores, weights = np.sort(model.residuals(values, centre)), (2 * np.arange(sample.n) + 1) / sample.n
+        scores, weights = np.sort(residuals(values, centre)), (2 * np.arange(sample.n) + 1) / sample.n
         return -sample.n - (log_ndtr(scores) + log_ndtr(-scores[:, ::-1])) @ weights
 
     simulated = [distance(source.simulate(rng, size, rows)) for size in block_sizes(simulations, sample.n)]
@@ -111,9 +113,8 @@ def _result(model: str, statistic: float, simulated: Array, units: int) -> FitCh
 
 def _like(sample: Sample, source: Source, rng: np.random.Generator, size: int) -> Batch:
     """Simulated samples with about as many failures as the real one, since the distance grows with their number."""
-    batch = Observed(sample).batch(
-        source, rng, size * (_SURPLUS if (sample.as_points or sample).design == CENSORED else 1)
-    )
+    surplus = _SURPLUS if (sample.as_points or sample).design == CENSORED else 1
+    batch = source.model.replicate(rng, source.theta, sample, size * surplus).rounded(sample.gauge)
     failures = (batch.counts * np.isfinite(batch.high - batch.low)).sum(axis=1)
     kept = np.argsort(np.abs(failures - sample.count(sample.observed | sample.interval_censored)), kind="stable")[:size]
     return batch.of_samples(kept)

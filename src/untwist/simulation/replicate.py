@@ -30,6 +30,9 @@ class Study:
 
     def cohort(self, rng: np.random.Generator, size: int, settings: Settings) -> Cohort:
         own = [Settings(settings.n_draws, seed) for seed in rng.integers(2**63, size=size).tolist()]
+        model, theta = self.source.model, self.source.theta
+        if isinstance(self.design, Observed):
+            return Cohort(self.analyst, model.replicate(rng, theta, self.design.real, size), own)
         return Cohort(self.analyst, self.design.recorded(self.source, rng, size), own)
 
 
@@ -37,7 +40,7 @@ def estimates(problem: Problem, batch: Batch) -> Parameters:
     """Maximum likelihood, started from the fit to a like sample. If that has no smooth peak, the model's statistics."""
     near, model = problem.likelihood, problem.model
     assert near is not None
-    smooth = near.regular or near.smooth_peak is not None
+    smooth = near.regular or near.peak.rounded[0]
     mechanism = None if smooth or problem.sample.design != COMPLETE else problem.mechanism
     if mechanism is not None and (solver := mechanism.solver(problem.sample.low)) is not None:
         values = np.repeat(batch.low, batch.counts[0].astype(int), axis=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,25 +15,30 @@ from untwist.numerics.roots import one_root
 
 _SIZES = 10 ** np.arange(-9, 9.01, 0.125)
 _TRIED = np.r_[-_SIZES[::-1], _SIZES]
+_USUAL = (0.3, 0.7, 2.0, 3.0, 10.0)  # among which a distribution accepts some value of each shape
 
 
 def shape_ranges(distribution: Any, known: Mapping[str, float] | None) -> dict[str, Range]:
-    """What SciPy records, or else accepts. Known shapes may narrow the others, as a known a does b in truncnorm."""
+    """Known shapes may narrow the others, as a known a does b in truncnorm. An end that moves with a free one is open."""
     names = distribution.shapes.replace(",", " ").split() if distribution.shapes else []
-    # SciPy has no public record of a shape's domain. This is the one that its own scipy.stats.fit reads.
-    info = {each.name: each for each in distribution._shape_info()} if hasattr(distribution, "_shape_info") else {}
-    ranges = {name: Range(*map(float, info[name].endpoints)) if name in info else REAL for name in names}
-    if known is None:
+    ranges = dict.fromkeys(names, REAL)
+    if known is None or not names:
         return ranges
-    free = [name for name in names if name not in known]
-    if whole := [name for name in free if name in info and info[name].integrality]:
-        raise DataError(f"{whole[0]} of {distribution.name} is a whole number. Give it with known=.")
-    typical = {name: known.get(name, span.from_unconstrained(0.5)) for name, span in ranges.items()}
-    searched = [name for name in free if name not in info or len(free) == 1 < len(names)]
-    return ranges | {name: _accepted(distribution, typical, name, ranges[name]) for name in searched}
+    trials = np.array(list(product(*([known[name]] if name in known else _USUAL for name in names))))
+    trials = trials[~np.isnan(distribution.support(*trials.T)[0] + np.zeros(len(trials)))]
+    if not len(trials):
+        raise DataError(f"SciPy rejects these shapes of {distribution.name}. Correct them, or give more with known=.")
+    for name in (name for name in names if name not in known):
+        low, high = np.transpose(
+            [_accepted(distribution, dict(zip(names, each, strict=True)), name) for each in trials[[0, -1]]]
+        )
+        ranges[name] = Range(
+            *map(float, np.where([np.ptp(np.arctan(low)), np.ptp(np.arctan(high))], REAL, [low[0], high[0]]))
+        )
+    return ranges
 
 
-def _accepted(distribution: Any, others: Mapping[str, float], name: str, recorded: Range) -> Range:
+def _accepted(distribution: Any, others: Mapping[str, float], name: str) -> Range:
     def accepts(values: Array) -> Array:
         return ~np.isnan(distribution.support(*{**others, name: values}.values())[0] + np.zeros(np.shape(values)))
 
@@ -42,12 +48,12 @@ def _accepted(distribution: Any, others: Mapping[str, float], name: str, recorde
         )
         return round(inside + share * (outside - inside), 12) + 0.0
 
-    tried = _TRIED[(recorded.low < _TRIED) & (recorded.high > _TRIED)]
-    found = np.flatnonzero(accepts(tried))
+    found = np.flatnonzero(accepts(_TRIED))
     if not found.size or np.diff(found).max(initial=1) > 1:
-        raise DataError(f"SciPy accepts no one range of {name} for {distribution.name}. Give it with known=.")
+        why = "is a whole number" if accepts(np.array(10.0)) > accepts(np.array(10.5)) else "has no one range"
+        raise DataError(f"{name} of {distribution.name} {why}. Give it with known=.")
     first, last = found[0], found[-1]
     return Range(
-        edge(tried[first], tried[first - 1]) if first else recorded.low,
-        edge(tried[last], tried[last + 1]) if last + 1 < len(tried) else recorded.high,
+        edge(_TRIED[first], _TRIED[first - 1]) if first else -np.inf,
+        edge(_TRIED[last], _TRIED[last + 1]) if last + 1 < len(_TRIED) else np.inf,
     )

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import stats
 from scipy.special import logit
 
-from untwist.arrays import Array, Numbers, Parameters, finite_or_zero
+from untwist.arrays import Array, Numbers, Parameters, flattened, rows_of
 from untwist.errors import DataError
-from untwist.families.from_scipy.series import SHARED, Series
 from untwist.families.from_scipy.shapes import shape_ranges
-from untwist.families.from_scipy.tabulated import Tabulated
 from untwist.families.standard import Standard
 from untwist.mechanism import POSITIVE, REAL, Range
 from untwist.numerics.roots import rising_root
 from untwist.numerics.special import l_moment
 
-_WINDOW = 16.0  # of a shape's free coordinate: a shape beyond it is reported as the end of its range
+WINDOW = 12.0  # of a shape's free coordinate: a shape beyond it is reported as the end of its range
 _SAFE = 20.0  # of that coordinate: further out, SciPy's compiled code may abort the process, as for nct
 _FAR = {False: (1e60, 1e90), True: (1e6, 1e8)}  # where a density, or a mass, shows the power of its tail
 
@@ -32,10 +28,6 @@ class Wrapped(Standard):
     def __init__(self, distribution: Any, known: Mapping[str, float] | None = None) -> None:
         self.distribution, self.shapes = distribution, shape_ranges(distribution, known)
         self.known = known or {}
-
-    def window(self, name: str) -> tuple[float, float]:
-        """The free coordinates of a shape that stand for the ends of its range."""
-        return -_WINDOW, _WINDOW
 
     def call(self, method: str, theta: Parameters, *x: Numbers) -> Array:
         # SciPy takes the result's shape from the parameters that it checks, which need not be all of them.
@@ -57,17 +49,17 @@ class Wrapped(Standard):
         return self.call("logpmf" if hasattr(self.distribution, "logpmf") else "logpdf", theta, x)
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
-        return self.call("logcdf", theta, x) if self.has("_logcdf") else self._log_tails(x, theta)[0]
+        return self.call("logcdf", theta, x) if self.defines("_logcdf") else self._log_tails(x, theta)[0]
 
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
-        return self.call("logsf", theta, x) if self.has("_logsf") else self._log_tails(x, theta)[1]
+        return self.call("logsf", theta, x) if self.defines("_logsf") else self._log_tails(x, theta)[1]
 
     def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
-        own = self.has("_logcdf") or self.has("_logsf")
+        own = self.defines("_logcdf") or self.defines("_logsf")
         return super().log_tails(x, theta) if own else self._log_tails(x, theta)
 
-    def has(self, method: str) -> bool:
-        """Whether it has a formula of its own, in place of SciPy's general and slow rule."""
+    def defines(self, method: str) -> bool:
+        """Whether it fills in this one of the hooks that SciPy documents for subclasses, in place of a slow general rule."""
         return getattr(type(self.distribution), method) is not getattr(stats.rv_continuous, method)
 
     def _log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
@@ -90,13 +82,13 @@ class Wrapped(Standard):
 
         For a moment that diverges, SciPy may give NaN, or any number at all.
         """
-        kind, base, order = type(self.distribution), stats.rv_continuous, 1 if name == "mean" else 2
-        if issubclass(kind, base) and kind._stats is base._stats and kind._munp is base._munp:
+        continuous, order = isinstance(self.distribution, stats.rv_continuous), 1 if name == "mean" else 2
+        if continuous and not (self.defines("_stats") or self.defines("_munp")):
             value = getattr(super(), name)(theta)
         else:
             value = self.call(name, theta)
             value = np.where(np.isnan(value) & (self.support.low > -np.inf), np.inf, value)
-        near, far = _FAR[not issubclass(kind, base)]
+        near, far = _FAR[not continuous]
         powers = (np.subtract(self.logpdf(s * near, theta), self.logpdf(s * far, theta)) for s in (-1, 1))
         left, right = ((power > 0) & (power < order + 1e-9) for power in (p / np.log(far / near) - 1 for p in powers))
         # A mean that diverges both ways is ∞ − ∞, and so undefined.
@@ -113,15 +105,14 @@ class Wrapped(Standard):
         span = self.shapes[name]
         outer = span if span == REAL or name in self.known else span.from_unconstrained(np.array([-_SAFE, _SAFE]))
         safe, ends = np.clip(value, *outer), [np.less_equal(value, span.low), np.greater_equal(value, span.high)]
-        return np.select(ends, span.from_unconstrained(np.array(self.window(name))), safe) if np.any(ends) else safe
+        return np.select(ends, span.from_unconstrained(np.array([-WINDOW, WINDOW])), safe) if np.any(ends) else safe
 
 
 class Summarised(Wrapped):
     """With statistics chosen from the look of the law: its ends, the weight of its tails, and its symmetry."""
 
     def __init__(self, distribution: Any, known: Mapping[str, float]) -> None:
-        super().__init__(copy.copy(distribution), known)
-        self._windows: dict[str, tuple[float, float]] = {}
+        super().__init__(distribution, known)
         guess, self.free_shape = self.guess(1), bool(set(self.shapes) - set(known))
         tried = self._tried(known)
         low, high = (end[~np.isnan(end)] for end in self.call("support", tried).reshape(2, -1))
@@ -131,9 +122,7 @@ class Summarised(Wrapped):
         self.support = Range(
             low[0] if (low == low[0]).all() else -np.inf, high[0] if (high == high[0]).all() else np.inf
         )
-        if type(distribution)._cdf is stats.rv_continuous._cdf or not (
-            self.call("cdf", {**guess, **known}, 1e3) < 1.001
-        ):
+        if not self.defines("_cdf") or not self.call("cdf", {**guess, **known}, 1e3) < 1.001:
             raise DataError(f"SciPy has no usable distribution function for {distribution.name}. Choose another model.")
         q = np.atleast_2d(self.quantile(np.array([0.001, 0.25, 0.5, 0.75, 0.999]), tried))
         # SciPy gives the whole line as the support of some laws that end, such as pearson3.
@@ -142,67 +131,25 @@ class Summarised(Wrapped):
         self.heavy = bool(not self.shapes and q[0, 4] - q[0, 0] > 30 * (q[0, 3] - q[0, 1]))
         self.symmetric = bool(np.allclose(q[:, 3] - q[:, 2], q[:, 2] - q[:, 1]))
 
-    def window(self, name: str) -> tuple[float, float]:
-        """Sought only when it is needed, since SciPy may be very slow so far out."""
-        if name not in self.known and name not in self._windows:
-            self._windows[name] = self._reach(name, -1), self._reach(name, 1)
-        return self._windows.get(name) or super().window(name)
-
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
-        # Where SciPy has no formula, or that fails, it would seek each quantile in turn. Pickling undoes this line.
-        self.distribution._ppfvec = self._searched
-        return super().quantile(p, theta)
-
-    def quantile_near(self, p: Array, theta: Parameters, guess: Array) -> Array:
-        """For simulation. Where SciPy has no formula, a search from a good guess takes a few steps, not forty."""
-        if self.has("_ppf"):
-            return self.quantile(p, theta)
-        start = finite_or_zero(self.support.to_unconstrained(guess))
-        return self._searched(p, *(theta[name] for name in self.shapes), start=start, tolerance=1e-6)
-
-    def _searched(self, p: Array, *shapes: Array, start: Numbers = 0, tolerance: float = 1e-9) -> Array:
-        p, *columns = np.broadcast_arrays(p, *shapes)
-        flat, odds = dict(zip(self.shapes, map(np.ravel, columns), strict=True)), logit(p).ravel()
+        """Where SciPy has no formula it would seek each quantile in turn, so they are all sought together."""
+        if self.defines("_ppf"):
+            return super().quantile(p, theta)
+        odds, flat, shape = flattened(logit(p), {name: theta[name] for name in self.shapes})
 
         def excess(x: Array, which: Array) -> Array:
-            share = self.call("cdf", {name: flat[name][which] for name in flat}, self.support.from_unconstrained(x))
-            return logit(share.clip(0, 1)) - odds[which]
+            share = self.call("cdf", rows_of(flat, which), self.support.from_unconstrained(x[:, None]))
+            return (logit(share.clip(0, 1)) - odds[which])[:, 0]
 
         # The first step is short, since it also sets the resolution, and a law may be very narrow.
-        roots = rising_root(excess, start + np.zeros(p.size), 1e-3, tolerance=tolerance)
-        return self.support.from_unconstrained(roots).reshape(p.shape)
+        return self.support.from_unconstrained(rising_root(excess, np.zeros(len(odds)), 1e-3)).reshape(shape)
 
-    def explain(self, noise: Array, theta: Parameters) -> Array:
-        if self._table is not None:
-            return self._table(noise, theta)
-        if self.has("_ppf") or noise.size < SHARED or any(np.size(theta[name]) > 1 for name in self.shapes):
-            return self.quantile(noise, theta)
-        values = self.series(noise, theta)
-        if (rest := np.isnan(values)).any():
-            values[rest] = self.quantile(noise[rest], theta).ravel()
-        return values
-
-    @cached_property
-    def series(self) -> Series:
-        return Series(self)
-
-    @cached_property
-    def _table(self) -> Tabulated | None:
-        free = [name for name in self.shapes if name not in self.known]
-        return Tabulated(self, free[0]) if len(free) == 1 else None
-
-    def is_log_concave(self, known: Mapping[str, float]) -> bool:
+    def is_log_concave(self) -> bool:
         """Whether the density bends down all along, on the log scale if values are positive. It only picks a method."""
-        tried, logged = self._tried(known), self.support == POSITIVE
+        tried, logged = self._tried(self.known), self.support == POSITIVE
         x = np.atleast_2d(self.quantile(np.linspace(0.01, 0.99, 30), tried))
         y = np.log(x) if logged else x
         return bool((np.diff(np.diff(self.logpdf(x, tried) + y * logged) / np.diff(y)) < -1e-7).all())
-
-    def has_limiting_law(self, name: str, known: Mapping[str, float]) -> bool:
-        """Whether a large shape ceases to matter, as the Lomax's does. Then r* misses too often."""
-        far = {**self.guess(1), **known, name: self.shapes[name].from_unconstrained(np.array([[4.0], [5.0]]))}
-        spreads = np.diff(self.support.to_unconstrained(self.quantile(np.array([0.25, 0.75]), far)))[:, 0]
-        return bool(abs(np.log(spreads[1] / spreads[0])) < 0.05)
 
     def _tried(self, known: Mapping[str, float]) -> Parameters:
         """Three usual values of each free shape."""
@@ -211,14 +158,6 @@ class Summarised(Wrapped):
             name: known.get(name, span.from_unconstrained(span.to_unconstrained(guess[name]) + around))
             for name, span in self.shapes.items()
         }
-
-    def _reach(self, name: str, side: int) -> float:
-        """How far a shape can go to one side before SciPy's quantiles overflow or run out of digits."""
-        reaches = side * (2.0 ** np.arange(1, _WINDOW) if self.shapes[name] == REAL else np.arange(2, _WINDOW + 0.1))
-        theta = {**self.guess(1), **self.known, name: self.shapes[name].from_unconstrained(reaches[:, None])}
-        q = self.quantile(np.array([1e-6, 0.1, 0.5, 0.9, 1 - 1e-6]), theta)
-        fine = (np.abs(q) < 1e150).all(axis=1) & (np.diff(q[:, 1:-1]) > 1e-9 * np.abs(q[:, 2:3])).all(axis=1)
-        return float(np.r_[side, reaches][np.minimum.accumulate(fine).sum()])
 
     def centre(self, y: Array) -> Array:
         """An extreme value locates an end of the support best, but gave worse coverage with a free shape."""

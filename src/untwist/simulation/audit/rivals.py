@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from untwist.arrays import Array
-from untwist.limits.profile import Signed, envelope
-from untwist.mechanism.likelihood import Likelihood
+from untwist.limits.profile import TargetSurface, envelope
+from untwist.mechanism.likelihood import Likelihood, Shape
 from untwist.mechanism.target import Target
 from untwist.numerics.surface import around, both_ways
 from untwist.results.direct import Direct
@@ -34,9 +34,9 @@ def percentiles(fit: Fit, quantities: Sequence[Direct], tail: float) -> Array | 
 def wald(fit: Fit, quantities: Sequence[Direct], tail: float) -> Array | None:
     """Maximum likelihood ± z standard errors, on the log or logit scale where the quantity is bounded."""
     likelihood = fit.population.problem.likelihood
-    if likelihood is None or not (likelihood.regular or likelihood.smooth_peak):
+    if likelihood is None or not (likelihood.regular or likelihood.peak.rounded[0]):
         return None
-    if likelihood.smooth_peak is None:
+    if not likelihood.peak.rounded[0]:
         return np.full((len(quantities), 2), np.nan)
     return np.vstack([wald_limits(likelihood, quantity.target, tail) for quantity in quantities])
 
@@ -46,7 +46,7 @@ def wald_limits(likelihood: Likelihood, target: Target, tail: float) -> Array:
     peak = likelihood.peak
     (count, size), every = peak.points.shape, np.arange(len(peak.points))
     points = around(peak.points, peak.bases, np.vstack([np.zeros(size), both_ways(size)]), _STEP)
-    free = Signed(likelihood, target, np.ones(count), 0 * every, every).values(points, every)
+    free = TargetSurface(likelihood, target, np.ones(count), 0 * every, every).values(points, every)
     errors = np.linalg.norm(free[:, 1 : size + 1] - free[:, size + 1 :], axis=1, keepdims=True) / (2 * _STEP)
     return target.range.from_unconstrained(free[:, :1] + np.array([1, -1]) * ndtri(tail) * errors)
 
@@ -54,7 +54,7 @@ def wald_limits(likelihood: Likelihood, target: Target, tail: float) -> Array:
 def likelihood_ratio(fit: Fit, quantities: Sequence[Direct], tail: float) -> Array | None:
     """The profile likelihood at the χ² contour."""
     likelihood = fit.population.problem.likelihood
-    if likelihood is None or not likelihood.has_profile:
+    if likelihood is None or likelihood.shape < Shape.LEVEL:
         return None
     return np.hstack([envelope(likelihood, quantity.target, -ndtri(tail)) for quantity in quantities]).T
 

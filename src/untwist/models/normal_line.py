@@ -1,87 +1,60 @@
-"""A regression written as a formula. With normal noise and no censoring, its population is exact."""
+"""The exact population of a linear model with normal noise and no censoring."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import chdtrc, chdtri, fdtrc
 
 from untwist.arrays import Array, Parameters, side_by_side, triangle
-from untwist.covariates import Formula
-from untwist.covariates.stacked import Size, Stacked
-from untwist.families.affine import LOCATION, Affine
-from untwist.families.family import Family
-from untwist.families.location_scale import TWISTING, LocationScale
-from untwist.families.normal import Normal, sigma_law
-from untwist.mechanism import REAL, Model
+from untwist.families.location_scale import TWISTING
+from untwist.families.normal import sigma_law
 from untwist.mechanism.target import Form, Target
-from untwist.models.conditional import Conditional
-from untwist.models.distributional import Distributional
-from untwist.models.line import Line
+from untwist.models.least_squares import assembled, is_location, precision
 from untwist.numerics import outline
 from untwist.numerics.incomplete import chi_square_ratio
 from untwist.population import laws
 from untwist.population.base import Population, Test
 from untwist.population.confidence_set import ConfidenceSet
+from untwist.population.laws import Law
 from untwist.population.marginal import EXACT, Marginal
 from untwist.population.pivots import Pivots
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
-from untwist.sample import COMPLETE
 
-
-def formula_model(family: Family, formula: Formula, varying: Mapping[str, Formula], size: Size | None) -> Model:
-    """A constant alone is the continuous family itself, with any location under the name of that coefficient."""
-    law, encoder = family.linked(), Stacked([formula, *varying.values()], size)
-    assert law is not None
-    if not (formula.variables or varying or size or family.discrete):
-        plain = (
-            family.located(formula.names[0]) if isinstance(family, Affine) and LOCATION in law.parameters else family
-        )
-        plain.formula = formula.description
-        return plain
-    model: Conditional
-    if isinstance(law, LocationScale) and LOCATION in law.parameters and not varying:
-        model = FormulaLine(law, dict.fromkeys(formula.names, REAL), encoder)
-    else:
-        names = {name: [f"{name}_{column}" for column in each.names] for name, each in varying.items()}
-        model = Distributional(law, formula.names, names, encoder)
-    model.describe({"": formula} | {f"{name}_": each for name, each in varying.items()})
-    return model
-
-
-class FormulaLine(Line):
-    law: LocationScale
-
-    def twisting(self, problem: Problem) -> Population | None:
-        return NormalLine(problem) if problem.sample.design == COMPLETE and isinstance(self.law, Normal) else None
+if TYPE_CHECKING:
+    from untwist.models.predictor import PredictorModel
 
 
 class NormalLine(Population):
     """σ = √(RSS/χ²), and β = β̂ − σ (X′X)⁻¹X′z."""
 
     route, guarantee = TWISTING, EXACT
-    model: FormulaLine
+    model: PredictorModel
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
+        self.law: Any = self.model.law
         fit = self.fit = self.model.least_squares(problem.sample)
         self.sigma = sigma_law(fit.freedom, fit.length) if self.model.spread_free else laws.point(fit.scale)
 
     @cached_property
     def centre(self) -> Parameters:
-        return self.model.assemble(self.fit.coefficients[None], np.log(self.sigma.ppf(np.array([[0.5]]))))
+        return assembled(self.model, self.fit.coefficients[None], np.log(self.sigma.ppf(np.array([[0.5]]))))
 
     def draw(self) -> Parameters:
         rng, count = self.settings.rng(Stream.POPULATION), self.settings.n_draws
         sigma, noise = self.sigma.ppf(rng.random((count, 1))), rng.normal(size=(count, len(self.fit.coefficients)))
-        return self.model.assemble(self.fit.coefficients - sigma * noise @ self.fit.root.T, np.log(sigma))
+        return assembled(self.model, self.fit.coefficients - sigma * noise @ self.fit.root.T, np.log(sigma))
 
     def exact(self, target: Target) -> Marginal | None:
-        response, law = self.model.law, None
-        if target.form is Form.PARAMETER:
+        response, law = self.law, None
+        if response.is_linear(target):
+            law = self._combination(target)
+        elif target.form is Form.PARAMETER:
             law = self.sigma if target.name == "sigma" else self._pivots(self._rows(target)[0]).linear(0.0)
         elif target.form is Form.NEXT:
             law = (
@@ -96,7 +69,7 @@ class NormalLine(Population):
     def region(self, level: float, names: Sequence[str], target: Target | None) -> ConfidenceSet | None:
         """For coefficients alone it is the F ellipsoid, whose envelope is the band of Working and Hotelling (1929)."""
         model, fit = self.model, self.fit
-        names = names if target is None else model.slopes if model.is_location(target) else []
+        names = names if target is None else model.slopes if is_location(model, target) else []
         if not names or "sigma" in names:
             return None
         index = [model.slopes.index(name) for name in names]
@@ -116,17 +89,32 @@ class NormalLine(Population):
             rows, offset = model.split(self._rows(curve))
             reach = radius * np.hypot.reduce(rows @ fit.root, axis=1, initial=0)
             ends = offset + rows @ fit.coefficients + np.array([-reach, reach])
-            return ends if curve.form is Form.PARAMETER else model.law.natural(ends)
+            return ends if curve.form is Form.PARAMETER else self.law.natural(ends)
 
         return ConfidenceSet(contains, edge, envelope, EXACT, "F ellipsoid" if target is None else "Working–Hotelling")
 
-    def test(self, names: Sequence[str]) -> Test:
-        index, fit = [self.model.slopes.index(name) for name in names], self.fit
-        squares = np.sum(np.linalg.solve(triangle(fit.root[index].T).T, fit.coefficients[index]) ** 2)
+    def test(self, names: Sequence[str], ignored: Sequence[str]) -> Test:
+        def sum_of_squares(tested: Sequence[str]) -> float:
+            index = [self.model.slopes.index(name) for name in tested]
+            return np.sum(np.linalg.solve(triangle(fit.root[index].T).T, fit.coefficients[index]) ** 2)
+
+        fit = self.fit
+        squares = max(sum_of_squares([*names, *ignored]) - (sum_of_squares(ignored) if ignored else 0), 0)
         if not self.model.spread_free:
             return Test(squares / fit.scale**2, chdtrc(len(names), squares / fit.scale**2), "χ²", EXACT)
         ratio = squares / len(names) / (fit.length**2 / fit.freedom)
         return Test(ratio, fdtrc(len(names), fit.freedom, ratio), "F", EXACT)
+
+    def _combination(self, target: Target) -> Law:
+        """It is its value at the estimate, plus multiples of σ and of independent errors of the coefficients."""
+        fit, (forward, back) = self.fit, target.linear_scale
+        moves = np.vstack([np.zeros((2, len(fit.root))), fit.scale * fit.root.T])
+        scales = fit.scale * (1 + np.eye(len(moves))[:, [1]])
+        values = forward(target(assembled(self.model, fit.coefficients + moves, np.log(scales)))[:, 0])
+        changes = (values[1:] - values[0]) / fit.scale
+        width, estimate = max(np.linalg.norm(changes[1:]), 1e-150), values[0] - changes[0] * fit.scale
+        pivots = Pivots(self.sigma, lambda sigma: laws.normal(estimate, sigma * width))
+        return pivots.linear(changes[0]).mapped(back, True, forward)
 
     def _rows(self, target: Target) -> Array:
         if target.form is Form.PARAMETER:
@@ -136,11 +124,11 @@ class NormalLine(Population):
     def _pivots(self, covariates: Array, own_noise: float = 0) -> Pivots:
         """Of a row's own scale, which is σ over the root of its weight."""
         row, offset = self.model.split(covariates)
-        precision = self.model.precision(covariates) if len(covariates) > len(self.model.coefficients) else 1.0
+        weight = precision(self.model, covariates) if len(covariates) > len(self.model.coefficients) else 1.0
         width = max(
-            np.hypot.reduce(row @ self.fit.root * precision, initial=own_noise),
+            np.hypot.reduce(row @ self.fit.root * weight, initial=own_noise),
             1e-12 * abs(offset) / self.fit.scale,
             1e-150,
         )
-        scale = self.sigma.mapped(lambda sigma: sigma / precision, True, lambda own: own * precision)
+        scale = self.sigma.mapped(lambda sigma: sigma / weight, True, lambda own: own * weight)
         return Pivots(scale, lambda sigma: laws.normal(offset + row @ self.fit.coefficients, sigma * width))

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from untwist.arrays import Array, finite_or_zero
 from untwist.limits.adjustment import LEAST_SLOPE, adjustments, outward, steady
-from untwist.limits.profile import Signed
-from untwist.numerics.contour import maximise_on_contour
+from untwist.limits.profile import TargetSurface
+from untwist.mechanism.likelihood import Shape
+from untwist.numerics.contour import Tangencies, maximise_on_contour
 from untwist.numerics.polynomials import cubic
+from untwist.numerics.surface import Ending
 
 USUAL = 2.0  # the normal score that 95% limits need
 _MOST_ERROR = 0.03  # of a cubic halfway between two nodes, in the root. What remains is about its square
@@ -18,44 +21,53 @@ _MOST_ERROR = 0.03  # of a cubic halfway between two nodes, in the root. What re
 
 @dataclass(frozen=True)
 class Leaps:
-    """For each problem and each signed root: where the target touches that contour, and r* − r there."""
+    """For each problem and each signed root, where the target touches that contour."""
 
-    points: Array
-    corrections: Array
+    function: TargetSurface
+    roots: Array
+    touched: Tangencies
     kept: Array  # whether the point can be trusted
 
+    @classmethod
+    def of(cls, function: TargetSurface, roots: Array) -> Leaps:
+        likelihood, count, half = function.likelihood, len(function.samples), len(roots) // 2
+        samples, parts = function.samples.repeat(len(roots)), function.parts.repeat(len(roots))
+        signed = TargetSurface(likelihood, function.target, np.tile(np.sign(roots), count), parts, samples)
+        close = 1e-2 if likelihood.shape is Shape.QUADRATIC else 1e-3  # the geometry then hardly changes in a last move
+        radii = np.tile(abs(roots), count)
+        touched = maximise_on_contour(likelihood.of(samples), likelihood.peak.of(samples), signed, radii, close)
+        points = touched.points.reshape(count, len(roots), -1)
+        # A wider contour must reach further. A point that doesn't is a lesser peak of the target, and is not kept.
+        path = [points[:, :half], likelihood.peak.points[function.samples, None], points[:, half:]]
+        rising = np.diff(function.values(np.concatenate(path, axis=1), np.arange(count))) > 0
+        fine = rising & (touched.endings == Ending.REACHED).reshape(count, -1)
+        below, above = np.minimum.accumulate([fine[:, half - 1 :: -1], fine[:, half:]], axis=-1)
+        return cls(function, roots, touched, np.hstack([below[:, ::-1], above]))
 
-def leaps(function: Signed, roots: Array) -> Leaps:
-    likelihood, count, half = function.likelihood, len(function.samples), len(roots) // 2
-    samples, every = function.samples.repeat(len(roots)), np.arange(count)
-    signed = Signed(
-        likelihood, function.target, np.tile(np.sign(roots), count), function.parts.repeat(len(roots)), samples
-    )
-    close = 1e-2 if likelihood.large else 1e-3  # the more data, the less the geometry changes in a last move
-    radii = np.tile(abs(roots), count)
-    touched = maximise_on_contour(likelihood.of(samples), likelihood.peak.of(samples), signed, radii, close)
-    points = touched.points.reshape(count, len(roots), -1)
-    # A wider contour must reach further. A point that doesn't is a lesser peak of the target, and counts as not found.
-    path = [points[:, :half], likelihood.peak.points[function.samples, None], points[:, half:]]
-    fine = (np.diff(function.values(np.concatenate(path, axis=1), every)) > 0) & touched.found.reshape(count, -1)
-    sides = np.minimum.accumulate([fine[:, half - 1 :: -1], fine[:, half:]], axis=-1)
-    kept = np.concatenate([sides[0, :, ::-1], sides[1]], axis=1)
-    return Leaps(points, np.where(kept, adjustments(likelihood, function.samples, touched, roots), np.nan), kept)
+    @property
+    def points(self) -> Array:
+        return self.touched.points.reshape(*self.kept.shape, -1)
+
+    @cached_property
+    def corrections(self) -> Array:
+        """r* − r."""
+        found = adjustments(self.function.likelihood, self.function.samples, self.touched, self.roots)
+        return np.where(self.kept, found, np.nan)
 
 
 @dataclass(frozen=True)
 class Traces:
     """For each problem, points on the target's profile at rising normal scores, close enough for cubics to join."""
 
-    function: Signed
+    function: TargetSurface
     scores: Array  # infinite at a node that can't be trusted
     points: Array
     span: Array  # the least and the greatest score that each problem's nodes vouch for, or NaN
 
     @classmethod
-    def of(cls, function: Signed, radii: Array) -> Traces:
+    def of(cls, function: TargetSurface, radii: Array) -> Traces:
         likelihood, samples, roots = function.likelihood, function.samples, np.concatenate([-radii[::-1], radii])
-        found = leaps(function, roots)
+        found = Leaps.of(function, roots)
         scores, padding = roots + found.corrections, np.sign(roots) * np.inf
         trusted = steady(roots, found.corrections) & outward(np.diff(scores) > LEAST_SLOPE * np.diff(roots))
         # Halfway between the nodes the likelihood is measured, which tests the cubics and gives more nodes.

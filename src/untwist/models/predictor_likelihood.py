@@ -5,26 +5,27 @@ A row depends on at most three numbers, so it is differenced in those, and the c
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters, in_blocks, triangle
+from untwist.arrays import Array, Parameters, finite_or_zero, in_blocks, triangle
 from untwist.errors import DataError
-from untwist.limits.profile import Signed
-from untwist.mechanism.likelihood import Chart, Likelihood
+from untwist.limits.profile import value_at
+from untwist.mechanism.likelihood import Chart, Likelihood, Shape
 from untwist.mechanism.rows import Rows, SampleLikelihood
 from untwist.mechanism.target import Target
-from untwist.numerics.matrices import product, times
+from untwist.models.least_squares import check_spread, responses
+from untwist.numerics.matrices import largest, product, times
 from untwist.numerics.surface import Derivatives, differences, stencil
 from untwist.sample import Sample
 from untwist.sample.collinearity import check_independent
 
 if TYPE_CHECKING:
-    from untwist.models.distributional import Distributional
+    from untwist.models.predictor import PredictorModel
 
 _STEP = 3e-4  # in a predictor's units: second differences then lose as much to rounding as to truncation
 _NO_INFORMATION = 1e-3  # in a direction, in units in which each ordinary row has about 0.1
@@ -43,47 +44,61 @@ class Predictor:
         return np.ones((len(covariates), 1)) if self.columns is None else covariates[:, self.columns]
 
 
-def rough_fit(model: Distributional, sample: Sample) -> tuple[dict[str, Predictor], float]:
+def solved(columns: Array, values: Array, root: Array, names: Sequence[str]) -> tuple[Array, Array]:
+    """Least squares with the roots of these weights: the coefficients, and the triangle of the weighted columns."""
+    # One factorisation of the tall matrix leaves a small problem with the same solution.
+    small = triangle(root[:, None] * np.column_stack([columns, values]))[: len(names)]
+    if len(small) < len(names):
+        raise DataError(f"There are too few rows: {len(root)} for {len(names)} coefficients. Use fewer terms.")
+    check_independent(small[:, :-1], names, "Take it out.")
+    return np.linalg.solve(small[:, :-1], small[:, -1]), small[:, :-1]
+
+
+def rough_fit(model: PredictorModel, sample: Sample) -> tuple[dict[str, Predictor], float]:
     """By least squares, with the spread that it leaves. A unit of each axis moves a typical row by its own unit."""
     assert sample.covariates is not None
-    law, covariates = model.law, sample.covariates
-    wanted = law.responses(sample, model.sizes(covariates))
-    root = np.sqrt(np.isfinite(wanted) * sample.counts / sample.n)
-    wanted, spread, guess = np.where(root > 0, wanted, 0), 1.0, law.guess(1.0)
+    law, (wanted, weights) = model.law, responses(model, sample)
+    root, spread, guess = np.sqrt(weights / weights.sum()), 1.0, law.guess(1.0)
     found: dict[str, Predictor] = {}
     for name, span in law.parameters.items():
         names, columns = model.predictors.get(name, ([name], None))
-        design = Predictor(root, root, columns).design(covariates)
+        design = Predictor(root, root, columns).design(sample.covariates)
         free, known = np.array([each not in model.known for each in names]), [model.known.get(n, 0) for n in names]
         origin = np.array(known if columns or free[0] else [span.to_unconstrained(known[0])], dtype=float)
         if found:
             wanted = np.full(len(root), span.to_unconstrained(guess[name]))
-        small = triangle(root[:, None] * np.column_stack([design[:, free], wanted - design @ origin]))[: free.sum()]
-        if len(small) < free.sum():
-            raise DataError(f"There are too few rows: {len(root)} for {free.sum()} coefficients. Use fewer terms.")
-        check_independent(small[:, :-1], np.compress(free, names).tolist(), "Take it out.")
-        axes = np.eye(len(names))[:, free] @ np.linalg.inv(small[:, :-1])
-        origin = origin + axes @ small[:, -1]
+        coefficients, factor = solved(
+            design[:, free], wanted - design @ origin, root, np.compress(free, names).tolist()
+        )
+        origin[free] += coefficients
+        axes = np.eye(len(names))[:, free] @ np.linalg.inv(factor)
         if not found:
-            spread = float(np.linalg.norm(root * (wanted - design @ origin)))
-            if spread <= 1e-13 * np.abs(wanted).max() and not law.discrete:
-                raise DataError("The fit passes through every point, so the spread can't be estimated. Add values.")
-            guess = law.guess(spread)
+            spread = float(np.hypot.reduce(root * (wanted - design @ origin), initial=0))
+            if model.spread_free and not law.discrete:
+                check_spread(spread, np.abs(wanted).max())
+            guess = law.guess(spread) | {key: model.known[key] for key in law.parameters if key in model.known}
             axes = axes * law.unit(guess)
         found[name] = Predictor(origin, axes, columns)
-    return found, spread
+    return found, spread * np.sqrt(weights.sum() / max(weights.sum() - len(model.slopes), 1))
 
 
 class PredictorLikelihood(SampleLikelihood):
-    model: Distributional
+    model: PredictorModel
 
-    def __init__(self, model: Distributional, sample: Sample, predictors: dict[str, Predictor]) -> None:
-        self.predictors, size = predictors, next(iter(predictors.values())).axes.shape[1]
-        chart = Chart(self._theta, np.zeros(size), np.eye(size) / np.sqrt(sample.n), self._log_prior)
-        super().__init__(model, sample, chart)
+    def __init__(self, model: PredictorModel, sample: Sample, predictors: dict[str, Predictor]) -> None:
+        assert sample.covariates is not None
+        self.predictors, first, units = predictors, next(iter(predictors.values())), responses(model, sample)[1].sum()
+        size = first.axes.shape[1]
+        chart = Chart(self._theta, np.zeros(size), np.eye(size) / np.sqrt(units), self._log_prior)
+        super().__init__(model, sample, chart, model.law.regular)
+        # A covariate far from 0, or a response, makes terms that are far larger than what is left of them.
+        terms = np.abs(first.design(sample.covariates)).max(axis=0) @ (np.abs(first.origin) + largest(first.axes))
+        unit = np.min(model.law.unit(model.condition(self._theta(chart.start[None]), sample.covariates[:1])))
+        self.cancellation = terms / unit * np.sqrt(units)
+        self._row_step = max(_STEP, (2e-16 * terms / unit) ** 0.25)
 
     @classmethod
-    def of_model(cls, model: Distributional, sample: Sample) -> Self:
+    def of_model(cls, model: PredictorModel, sample: Sample) -> Self:
         """Each predictor has its own axes of the chart."""
         own = rough_fit(model, sample)[0]
         sizes = [each.axes.shape[1] for each in own.values()]
@@ -122,14 +137,14 @@ class PredictorLikelihood(SampleLikelihood):
                     moments[:, 1:, 1:] += weighted @ slope
             return moments
 
-        moments = in_blocks(block, np.arange(len(points)), self._cost * (size // 8 + len(self.predictors)))
+        moments = in_blocks(block, np.arange(len(points)), self.cost * (size // 8 + len(self.predictors)))
         across = basis.swapaxes(1, 2)
         return moments[:, 0, 0], times(across, moments[:, 1:, 0]), product(across, moments[:, 1:, 1:], basis)
 
     def of_rows(self, rows: Rows, etas: list[Array]) -> Derivatives:
         """Each row's term, with its first and second derivatives in the predictors on leading axes."""
         shape, size = etas[0].shape, len(etas)
-        steps = np.full((size, *shape), _STEP)
+        steps = np.full((size, *shape), self._row_step)
         steps[0] *= self.model.law.unit(self._linked(etas))
         moved = (self._linked(list(etas + steps * offset[:, None, None])) for offset in stencil(size)[0])
         value, first, second = differences(np.array([rows.used(rows.terms(each)).reshape(shape) for each in moved]))
@@ -149,6 +164,39 @@ class PredictorLikelihood(SampleLikelihood):
             found.append(([x @ each.origin for x, each in designs], [x @ each.axes for x, each in designs]))
         return found
 
+    def without_runaways(self, target: Target) -> Likelihood | None:
+        if self._limiting is None:
+            return None
+        top, idle, rest = self._limiting
+        values = value_at(self, target, top + np.vstack([np.zeros(len(top)), idle.T, np.eye(len(top))]))
+        changes = np.abs(values[1:] - values[0])
+        return rest if changes[: idle.shape[1]].max() < 1e-6 * changes.max() else None
+
+    @cached_property
+    def _limiting(self) -> tuple[Array, Array, Likelihood] | None:
+        """Where some rows are certain at the top: a point further out, the idle directions, and what is left."""
+        if not self.certain_fall(self.start[None]).any():
+            return None
+        top = self.peak.points[0]
+        idle = self._split(top)[0]
+        top = top + _PUSH * idle @ (top @ idle)
+        idle, rest = self._split(top)
+        if not (idle.size and rest.size and self(top[None])[0] > self.peak.heights[0] - 0.01):
+            return None
+        parts = {
+            name: Predictor(x.origin + x.axes @ top, x.axes @ rest, x.columns) for name, x in self.predictors.items()
+        }
+        left = type(self)(self.model, self.sample, parts)
+        return (top, idle, left) if left.shape >= Shape.ROUNDED else None
+
+    def _split(self, point: Array) -> tuple[Array, Array]:
+        """The directions of the first predictor in which there is no information, and all the others."""
+        size, own = len(point), len(self.model.slopes)
+        hessian = self.derivatives(point[None], np.eye(size)[None], np.ones(1), np.zeros(1, int))[2][0]
+        sizes, directions = np.ones(size), np.eye(size)
+        sizes[:own], directions[:own, :own] = np.linalg.eigh(-finite_or_zero(hessian[:own, :own]))
+        return directions[:, sizes < _NO_INFORMATION], directions[:, sizes >= _NO_INFORMATION]
+
 
 class CanonicalLikelihood(PredictorLikelihood):
     """Of counts whose predictor is the canonical parameter, so that it has closed forms."""
@@ -161,56 +209,3 @@ class CanonicalLikelihood(PredictorLikelihood):
     @cached_property
     def canonical_parameter(self) -> Callable[[Array, Array], Array]:
         return lambda points, _: points
-
-    def rao_scores(self, points: Array) -> Array:
-        """They owe nothing to the peak, which is a spike where many covariates only just separate the outcomes.
-
-        Each row's variance is raised by its leverage, since the fit leans on it. Rao (1948), Proceedings of the
-        Cambridge Philosophical Society 44, 50–57. Firth (1993), Biometrika 80, 27–38.
-        """
-        sample, law, (line,) = self.sample, self.model.law, self.predictors.values()
-        assert sample.covariates is not None
-        slopes = line.design(sample.covariates) @ line.axes
-
-        def at(point: Array) -> float:
-            theta = self.model.condition(self._theta(point[None]), sample.covariates)
-            excess, variances = np.nan_to_num(
-                [sample.low - law.mean(theta)[0], law.std(theta)[0] ** 2], posinf=0, neginf=0
-            )
-            solved = slopes @ np.linalg.pinv(slopes.T * (sample.counts * variances) @ slopes, 1e-10, hermitian=True)
-            leverages, effects = variances * (solved * slopes).sum(axis=1), solved @ (sample.counts * excess @ slopes)
-            information = sample.counts * variances * effects**2
-            return information.sum() / np.sqrt(information @ (1 + leverages))
-
-        return np.array(list(map(at, points)))
-
-    def without_runaways(self, target: Target) -> Likelihood | None:
-        if self._limiting is None:
-            return None
-        top, idle, rest = self._limiting
-        moves = np.vstack([np.zeros(len(top)), idle.T, np.eye(len(top))])
-        values = Signed.one_sample(self, target, np.ones(1)).values(top + moves[None], np.zeros(1, int))[0]
-        changes = np.abs(values[1:] - values[0])
-        return rest if changes[: idle.shape[1]].max() < 1e-7 * changes.max() else None
-
-    @cached_property
-    def _limiting(self) -> tuple[Array, Array, Likelihood] | None:
-        """Where some rows are separated: a point at which they are certain, the idle directions, and what is left."""
-        if self.smooth or not self.peak.found[0]:
-            return None
-        top = self.peak.points[0]
-        idle = self._split(top)[0]
-        top = top + _PUSH * idle @ (top @ idle)
-        idle, rest = self._split(top)
-        if not (idle.size and rest.size and self(top[None])[0] > self.peak.heights[0] - 0.01):
-            return None
-        ((name, whole),) = self.predictors.items()
-        part = Predictor(whole.origin + whole.axes @ top, whole.axes @ rest, whole.columns)
-        left = CanonicalLikelihood(self.model, self.sample, {name: part})
-        return (top, idle, left) if left.smooth else None
-
-    def _split(self, point: Array) -> tuple[Array, Array]:
-        """The directions in which there is no information, and the others."""
-        hessian = self.derivatives(point[None], np.eye(len(point))[None], np.ones(1), np.zeros(1, int))[2][0]
-        sizes, directions = np.linalg.eigh(-hessian)
-        return directions[:, sizes < _NO_INFORMATION], directions[:, sizes >= _NO_INFORMATION]
