@@ -318,10 +318,7 @@ def two_fits(rng, tags):
     laws = [(counts if discrete else continuous)(rng, tags["family"]).moved(0) for _ in "ab"]
     kinds = {pick(rng, ["none", "clock"]): 1}
     samples = [
-        (lambda values=law.rvs(n, random_state=rng): values)
-        if discrete
-        else recorded(rng, tags, law, law, n, kinds, True)
-        for law in laws
+        law.rvs(n, random_state=rng).copy if discrete else recorded(rng, tags, law, law, n, kinds, True) for law in laws
     ]
     what, combine = "mean" if discrete else "median", np.subtract if tags["quantity"] == "difference" else np.divide
 

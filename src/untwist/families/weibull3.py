@@ -133,18 +133,23 @@ class Weibull3(Affine):
         return None
 
     def chart(self, sample: Sample) -> Chart:
-        """By the location and the scale of the family of minima, and the log of the shape."""
+        """By two quantiles, which lie by the first failure and the last, and stay there at any shape."""
         if self.known:
             return super().chart(sample)
-        minima = Affine.chart(_Minima(), sample)
+        middles = self.middles(sample)[seen] if (seen := ~sample.right_censored).sum() > 1 else self.middles(sample)
+        first, width = middles.min(), np.ptp(middles) or np.ptp(self.middles(sample))
+        below = sample.count(sample.left_censored)
+        hazards = -np.log1p(
+            -np.array([below + 0.7, max(sample.count(seen), below + 2) - 0.3]) / (max(sample.n, below + 2) + 0.4)
+        )
 
         def theta(points: Array) -> Parameters:
-            own, shape = minima.theta(points * [1, 1, 0]), np.exp(np.minimum(points[:, [2]], _LOG_SHAPES))
-            return {"shape": shape, "scale": own["scale"] * shape, "threshold": own["loc"] - own["scale"] * shape}
+            shape, gap = np.exp(np.minimum(points[:, [2]], _LOG_SHAPES)), width * np.exp(points[:, [1]])
+            lead = gap / np.expm1(np.log(hazards[1] / hazards[0]) / shape)  # of the threshold, before the first
+            threshold = first + width * points[:, [0]] / 2 - lead
+            return {"shape": shape, "scale": lead * hazards[0] ** (-1 / shape), "threshold": threshold}
 
-        starts = minima.start + np.outer(np.log([3, 10, 100, 1e4]), [0, 0, 1])
-        possible = theta(starts)["threshold"][:, 0] < sample.high.min() - theta(starts)["scale"][:, 0] / 30
-        return Chart(theta, starts[possible.argmax()], minima.basis)
+        return Chart(theta, np.array([0, 0, np.log(3)]), np.diag([1, 1, 2]) / np.sqrt(max(sample.count(seen), 4)))
 
     def charts(self, batch: Batch) -> Chart | None:  # type: ignore[override]
         return super().charts(batch) if self.known else None

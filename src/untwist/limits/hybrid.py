@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from untwist.arrays import Array
-from untwist.limits.likelihood_root import held_peaks, runs_away, signed_roots
+from untwist.limits.likelihood_root import held_peaks, signed_roots
 from untwist.limits.profile import WholeProfile
 from untwist.limits.profile_law import Trace, followed, profile_law
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape
@@ -24,9 +24,10 @@ from untwist.population.settings import Settings, Stream
 HYBRID, LIKELIHOOD_ROOT = "hybrid resampling", "likelihood root"
 _AIM, _NEAR_THE_AIM = 1.85, 0.35  # the score at which to simulate: by the usual limits, with enough samples beyond
 _TURNS = 4  # at coming near it, on each side
-_RADIUS = 4.2  # out to which the profile is followed at first. It is doubled whenever that falls short
+_RADIUS = 4.2  # out to which the profile is followed at first. It is doubled if that falls short
 _LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
 _TIE = 0.01  # roots this close are equal, but for the searches that found them
+_CERTAIN = 0.02  # a log-likelihood so near 0 at a top at infinity is that of a record with no chance left in it
 _LEAST_SAMPLES, _MOST_SAMPLES, _DRAWS_A_SAMPLE = 199, 5000, 10  # each is fitted twice, so there are fewer than draws
 _TERMS_A_DRAW = 30  # in all the samples together, so that a large model gets fewer
 
@@ -62,8 +63,8 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
     radius, wanted = _RADIUS, {-1: _AIM, 1: _AIM}
     anchors: dict[int, dict[float, float]] = {-1: {}, 1: {}}  # on each side, the true score for each rough one
     for turn in range(_TURNS):
-        while any(_falls_short(*scored(radius), side, score) for side, score in wanted.items()):
-            radius *= 2
+        if any(_falls_short(*scored(radius), side, score) for side, score in wanted.items()):
+            radius = 2 * _RADIUS
         profile, rough = scored(radius)
         places = {side: _nearest(rough, side, score) for side, score in wanted.items()}
         places = {
@@ -94,7 +95,7 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
 
 
 def _falls_short(profile: WholeProfile, scores: Array, side: int, wanted: float) -> bool:
-    return profile.endings[side > 0] is Ending.REACHED and (side * scores).max() < wanted < 30
+    return profile.endings[side > 0] is Ending.REACHED and (side * scores).max() < wanted
 
 
 def _nearest(scores: Array, side: int, wanted: float) -> int:
@@ -104,20 +105,20 @@ def _nearest(scores: Array, side: int, wanted: float) -> int:
     return int(outward[np.argmax(gaps <= gaps.min() + 0.03)])
 
 
-def _log_chances(likelihood: Likelihood, roots: Array, points: Array) -> tuple[Array, Array]:
-    """The tail in two factors: the chance of the rows that a runaway makes certain, and that of as much in the rest.
+def _log_tail(likelihood: Likelihood, roots: Array, points: Array) -> Array:
+    """The chance of the rows that a runaway makes certain, times the normal tail of the root in the rest.
 
     A record can be no more extreme than certain, so all of its chance belongs to the tail, and not a half.
     """
     fall = np.maximum(roots**2 / 2, 1e-300)
     certain = np.minimum(likelihood.certain_fall(points), fall)
-    return -certain, log_ndtr(-np.sqrt(2 * (fall - certain))) + np.log1p(certain / fall)
+    return log_ndtr(-np.sqrt(2 * (fall - certain))) + np.log1p(certain / fall) - certain
 
 
 def _rough_scores(likelihood: Likelihood, profile: WholeProfile) -> Array:
     """The root itself, unless some rows are certain at the top. They rise, and keep the sign of the root."""
     roots = profile.roots
-    sizes = np.fmax(-ndtri_exp(np.add(*_log_chances(likelihood, roots, profile.points))), np.abs(roots) / 10)
+    sizes = np.fmax(-ndtri_exp(_log_tail(likelihood, roots, profile.points)), np.abs(roots) / 10)
     return np.maximum.accumulate(np.sign(roots) * sizes)
 
 
@@ -136,15 +137,17 @@ def _tails(
     observed = np.fmin(
         np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - held.heights, 0)), sides * profile.roots[places]
     )
+    least = (sides * (observed - _TIE)).repeat(size)
     simulated = likelihood.simulated(points.repeat(size, axis=0), rng)
-    roots, tops = signed_roots(simulated, target, values.repeat(size), points.repeat(size, axis=0))
+    roots, tops = signed_roots(simulated, target, values.repeat(size), points.repeat(size, axis=0), least)
     roots = roots.reshape(-1, size) * sides[:, None]
-    extreme = 1.0 * ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
-    certain, rest = _log_chances(likelihood, observed, points)
-    if profile.escape:  # all samples whose estimate runs to the same infinity are tied with this one
-        tied = runs_away(simulated, target, tops).reshape(-1, size) & (roots > _LEAST_SCORE)
-        extreme = np.maximum(extreme, tied * np.exp(rest)[:, None])
+    extreme = ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
+    if profile.escape and abs(likelihood.peak.heights[0]) < _CERTAIN:
+        # The outcomes are separated, and all samples that are so and run to the same infinity are tied with this one.
+        extreme |= (np.abs(tops.heights) < _CERTAIN).reshape(-1, size) & (roots > _LEAST_SCORE)
     # Samples that would be refused, for too few failures or for a spike, are not among those that get limits.
-    counted = (simulated.usable & (tops.found | (np.abs(roots.ravel()) < observed.max() + 5))).reshape(-1, size)
-    tails = ((extreme * counted).sum(axis=1) + 1) / (counted.sum(axis=1) + 2)
-    return np.maximum(tails, np.where(certain < -_TIE, np.exp(certain + rest), 0))
+    counted = (simulated.usable & (tops.found | ~(np.abs(roots.ravel()) > observed.max() + 5))).reshape(-1, size)
+    tails = ((extreme & counted).sum(axis=1) + 1) / (np.maximum(counted.sum(axis=1), size / 2) + 2)
+    # Samples that share the record of the certain rows are tied too, and their chance is known.
+    own = _log_tail(likelihood, observed, points)
+    return np.where(own > log_ndtr(-observed) + _TIE, np.maximum(tails, np.exp(own)), tails)

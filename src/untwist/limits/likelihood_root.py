@@ -9,48 +9,46 @@ from untwist.limits.profile import TargetSurface
 from untwist.mechanism.likelihood import Likelihood
 from untwist.mechanism.target import Target
 from untwist.numerics.constrained import Constrained
-from untwist.numerics.surface import Ending, Peaks, Surface, newton_maximise
+from untwist.numerics.surface import Peaks, Surface, newton_maximise
 
-_STEPS, _TOLERANCE = 30, 0.03  # of Newton's method, which then leaves under 0.001 of the height
-_UNBOUNDED = 20.0  # a standard error, in units of the chart, that only a runaway reaches
+_STEPS, _TOLERANCE = 25, 0.1  # of Newton's method, which then leaves under 0.005 of the height
+_FAR_OUT = 3.0  # in units of the chart
 
 
-def signed_roots(likelihood: Likelihood, target: Target, values: Array, starts: Array) -> tuple[Array, Peaks]:
-    """For each sample, the root at its value, which is positive above the estimate, and the top."""
-    held = held_peaks(likelihood, target, values, starts)
-    tops = _climbed(likelihood, likelihood, np.where(np.isfinite(held.heights[:, None]), held.points, starts))
-    estimates = _of_each(likelihood, target, len(values)).values(tops.points[:, None], np.arange(len(values)))[:, 0]
-    return np.sign(values - estimates) * np.sqrt(2 * np.maximum(tops.heights - held.heights, 0)), tops
+def signed_roots(
+    likelihood: Likelihood, target: Target, values: Array, starts: Array, least: Array
+) -> tuple[Array, Peaks]:
+    """For each sample, the root at its value, which is positive above the estimate, and the top.
+
+    The starts have those values. A root need only be found if it is beyond the `least`, on that side, and most aren't.
+    """
+    every = np.arange(len(values))
+    tops = _climbed(likelihood, likelihood, starts)
+    signs = np.sign(values - _of_each(likelihood, target, len(values)).values(tops.points[:, None], every)[:, 0])
+    heights, enough = likelihood.values(starts[:, None], every)[:, 0], tops.heights - least**2 / 2
+    if (unsure := np.flatnonzero(~(signs * least < 0) & (heights < enough))).size:
+        held = Constrained(likelihood, _of_each(likelihood, target, len(values)), values).of(unsure)
+        heights[unsure] = np.fmax(heights[unsure], _climbed(likelihood, held, starts[unsure], enough[unsure]).heights)
+    return signs * np.sqrt(2 * np.maximum(tops.heights - heights, 0)), tops
 
 
 def held_peaks(likelihood: Likelihood, target: Target, values: Array, starts: Array) -> Peaks:
-    """The best fit to each sample with the target held at its value, on the unconstrained scale."""
+    """The best fit with the target held at each of these values, on its unconstrained scale."""
     return _climbed(likelihood, Constrained(likelihood, _of_each(likelihood, target, len(values)), values), starts)
-
-
-def runs_away(likelihood: Likelihood, target: Target, tops: Peaks) -> Array:
-    """Whether the target moves along a ridge on which each sample's likelihood is level."""
-    every, size = np.arange(len(tops.points)), tops.points.shape[1]
-    moves = np.vstack([np.zeros(size), 1e-3 * np.eye(size)])
-    values = _of_each(likelihood, target, len(every)).values(tops.points[:, None] + moves, every)
-    slopes = values[:, 1:] - values[:, :1]
-    errors = np.linalg.norm(slopes[:, None] @ tops.bases, axis=(1, 2)) / np.linalg.norm(slopes, axis=1)
-    return ~tops.rounded & ~(errors < _UNBOUNDED)
 
 
 def _of_each(likelihood: Likelihood, target: Target, count: int) -> TargetSurface:
     return TargetSurface(likelihood, target, np.ones(count), np.zeros(count, int), np.arange(count))
 
 
-def _climbed(likelihood: Likelihood, surface: Surface, starts: Array) -> Peaks:
+def _climbed(likelihood: Likelihood, surface: Surface, starts: Array, enough: Array | None = None) -> Peaks:
     """Far out on a ridge no slope leads back, so a search that ends there is made again from the chart's start."""
-    chart = likelihood.chart
+    chart, enough = likelihood.chart, np.full(len(starts), np.inf) if enough is None else enough
     bases = np.tile(chart.basis, (len(starts), 1, 1))
-    peaks = newton_maximise(surface, starts, bases, _STEPS, _TOLERANCE, chart.reach)
-    far_out = (np.abs(starts - chart.start) > 3).any(axis=1)
-    if not (again := np.flatnonzero((peaks.endings != Ending.REACHED) & far_out)).size:
+    peaks = newton_maximise(surface, starts, bases, _STEPS, _TOLERANCE, chart.reach, enough)
+    far_out = (np.abs(starts - chart.start) > _FAR_OUT).any(axis=1)
+    if not (again := np.flatnonzero(~peaks.rounded & far_out & (peaks.heights < enough))).size:
         return peaks
     afresh = np.tile(chart.start, (len(again), 1))
-    return peaks.improved(
-        again, newton_maximise(surface.of(again), afresh, bases[again], _STEPS, _TOLERANCE, chart.reach)
-    )
+    others = newton_maximise(surface.of(again), afresh, bases[again], _STEPS, _TOLERANCE, chart.reach, enough[again])
+    return peaks.improved(again, others)

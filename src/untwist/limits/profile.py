@@ -8,8 +8,9 @@ from itertools import product
 import numpy as np
 
 from untwist.arrays import Array, Numbers
+from untwist.mechanism import REAL
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood
-from untwist.mechanism.target import Target
+from untwist.mechanism.target import Form, Target
 from untwist.numerics.continuation import Profile, follow_profile, is_flat
 from untwist.numerics.contour import maximise_on_contour
 from untwist.numerics.matrices import largest
@@ -129,11 +130,12 @@ def whole_profile(likelihood: Likelihood, target: Target, nodes: Array, places: 
     function = TargetSurface.one_sample(likelihood, target, np.array([-1.0, 1.0]))
     short = np.flatnonzero([-radius not in nodes, radius not in nodes])
     endings, poles, kinked = [Ending.REACHED, Ending.REACHED], np.zeros(2, dtype=bool), False
+    may_have_a_pole = target.form is Form.FUNCTION and target.range == REAL
     for side, path in zip(short.tolist(), function.follow(short, points[[0, -1]][short], radius), strict=True):
         endings[side] = path.ending
         roots, values, points = _pooled(side, (roots, values, points), path, abs(roots[-side]))
         kinked |= path.ending in (Ending.LOST, Ending.REACHED) and path.roots[0] < 2
-        if path.ending is Ending.LEVEL and len(path.roots) > 1:
+        if path.ending is Ending.LEVEL and len(path.roots) > 1 and may_have_a_pole:
             past = path.points[1:] + 3 * np.diff(path.points, axis=0)  # toward a pole, steps shrink by half or more
             poles[side] = (function.values(past[None], np.array([side])) < -abs(path.values[0])).any()
     for start, side in product(within(likelihood, radius), (0, 1)):

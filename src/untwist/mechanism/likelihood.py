@@ -35,7 +35,7 @@ class Shape(IntEnum):
 
     NO_TOP = 0  # it rises without bound, or the search for a top failed
     EDGE = 1  # an end of the support moves with the parameters, and is near enough to matter
-    LEVEL = 2  # it is highest along a ridge that runs to infinity
+    LEVEL = 2  # it is highest along a ridge that runs to infinity, or at a kink
     CROWDED = 3  # a rounded peak, with too few units for each parameter
     ROUNDED = 4
     QUADRATIC = 5  # with so many units that it is all but that
@@ -188,7 +188,10 @@ class Likelihood(Surface):
             self.chart, top = replace(self.chart, reach=self.chart.reach * _FURTHER), further
         if (peak := self.rounded_peaks(top.points, top.bases, 8)).found[0]:
             return peak
-        return replace(top, endings=np.where(top.found, Ending.LEVEL, Ending.LOST))
+        if top.found[0]:
+            return replace(top, endings=np.array([Ending.LEVEL]))
+        corner = pattern_search(self, top.points, basis, 150)  # Newton's method can't settle on a kink
+        return corner if corner.heights[0] < top.heights[0] + 0.5 else top
 
 
 class ModelLikelihood(Likelihood):
@@ -212,8 +215,10 @@ class ModelLikelihood(Likelihood):
 
     @property
     def usable(self) -> Array:
-        informative = (self.batch.counts * np.isfinite(self.batch.high - self.batch.low)).sum(axis=1)
-        return informative >= min(self.informative, len(self.chart.start) * (len(self.chart.start) > 1))
+        batch, kinds, size = self.batch, self.batch.kinds(), len(self.chart.start)
+        informative = (batch.counts * np.isfinite(batch.high - batch.low)).sum(axis=1)
+        both_sides = kinds["left_censored"].any(axis=1) & kinds["right_censored"].any(axis=1)
+        return both_sides | (informative >= min(self.informative, size * (size > 1)))
 
     def of_batch(self, batch: Batch) -> Self:
         """On the same chart, a surface whose problems are these samples of the same design."""

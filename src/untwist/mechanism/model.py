@@ -203,6 +203,9 @@ class Source:
     def quantile(self, p: Numbers, rows: Array) -> Array:
         return self.model.law.quantile(p, self._on(rows))
 
+    def from_logsf(self, logsf: Array, rows: Array) -> Array:
+        return self.model.law.from_logsf(logsf, self._on(rows))
+
     def logsf(self, x: Numbers, rows: Array) -> Array:
         return self.model.law.logsf(x, self._on(rows))
 

@@ -17,7 +17,7 @@ import numpy as np
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.mechanism.variable import Variable
 
-_SPACINGS = 0.3  # of the gap between neighbours amid the sample
+_SPACINGS = 1.0  # of the gap between neighbours amid the sample
 
 
 @dataclass(frozen=True)

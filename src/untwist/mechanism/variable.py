@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, log_expit
 
-from untwist.arrays import Array, Numbers, Parameters, flattened, rows_of
+from untwist.arrays import Array, Numbers, Parameters, finite_or_zero, flattened, rows_of
 from untwist.errors import DataError
 from untwist.mechanism.ranges import REAL
 from untwist.numerics.roots import rising_root
 
+_FAR_TAIL = -25.0
 _LOG_ODDS = np.arange(-23, 23.1, 0.25)
 
 
@@ -22,6 +23,22 @@ class Variable:
 
     def quantile(self, p: Numbers, theta: Parameters) -> Array:
         raise DataError("This model has no law for one value, which that needs. Ask for a function of its parameters.")
+
+    def from_logsf(self, logsf: Array, theta: Parameters) -> Array:
+        """The value with this log survival. Far out, a share has too few digits, and it is sought instead."""
+        values = self.quantile(np.maximum(-np.expm1(np.maximum(logsf, _FAR_TAIL)), 1e-300), theta)
+        if not (far := np.broadcast_to(logsf < _FAR_TAIL, values.shape).ravel()).any():
+            return values
+        wanted, flat, shape = flattened(np.broadcast_to(logsf, values.shape), theta)
+        wanted, flat, found = wanted[far, 0], rows_of(flat, far), np.array(values).ravel()
+
+        def excess(y: Array, which: Array) -> Array:
+            reached = self.logsf(self.support.from_unconstrained(y[:, None]), rows_of(flat, which))[:, 0]
+            return np.arcsinh(wanted[which] - reached)
+
+        start = finite_or_zero(self.support.to_unconstrained(found[far]))
+        found[far] = self.support.from_unconstrained(rising_root(excess, start, tolerance=1e-6))
+        return found.reshape(shape)
 
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
         return log_expit(self._searched_odds(x, theta))

@@ -178,3 +178,6 @@ class Studies(Mixed):
 
     def in_a_new_value(self, covariates: Array) -> Array:
         return super().in_a_new_value(covariates) * [1, 0]
+
+    def lacking(self, values: Mapping[str, Any]) -> None:
+        """A new study's true effect has no standard error."""

@@ -12,7 +12,7 @@ from untwist.numerics.surface import Derivatives, Ending, Peaks, Surface, around
 _STIFFNESS = 2.0  # of the penalty. A stiffer one makes a narrow, curved valley, in which Newton's method crawls
 _AIM, _MOST_GAIN = 0.3, 0.6  # in the root, for one step: straight lines between such points are good to 1%
 _LEVEL_RATE = 0.01  # a root that gains less than this while the function grows e-fold has stopped rising,
-_LEVEL_SPAN = np.log(1000)  # if it does so while the function grows a thousandfold
+_LEVEL_SPAN = np.log(100)  # if it does so while the function grows a hundredfold
 _LARGEST_LOG = 600.0  # beyond it a number is about to overflow
 _QUIET = 0.1  # a root below this is mostly the noise of the peak's height
 _MOST_GROWTH = 4  # of the stride in one step, and so of the distance that the step may have to go
@@ -22,7 +22,7 @@ _BESIDE, _MOST_WALLS = 0.01, 3  # standard errors from a point, and steps that m
 _FAR_OUT = 100  # first strides, beyond which a ridge may be too narrow for any correction to converge
 _MOST_RESTARTS, _MOST_STEPS = 3, 150
 _SCATTER = np.geomspace(1e-3, 3e-2, 1000)[:, None]  # of trial points for a restart, as shares of the reach
-_STRETCHES = 4.0 ** np.arange(1, 8)[:, None]  # of a ray, which spans more than that thousandfold
+_STRETCHES = 4.0 ** np.arange(1, 8)[:, None]  # of a ray, which spans more than that hundredfold
 _PREDICTIONS = np.array([0, 0.5, 1])  # shares of the secant step, of which the best is the first guess
 
 
@@ -134,7 +134,7 @@ class _Walks:
         which, ray = np.array([i]), origin + _STRETCHES * (self.points[i] - origin)
         heights, values = (each.values(ray[None], which)[0] for each in (self.surface, self.function))
         roots = np.sqrt(2 * np.maximum(self.top - heights, 0))
-        grown = values[-1] - values[0] >= _LEVEL_SPAN if self.logarithmic else values[-1] >= 1000 * values[0] > 0
+        grown = values[-1] - values[0] >= _LEVEL_SPAN if self.logarithmic else values[-1] >= 100 * values[0] > 0
         if not (grown and (np.diff(values, prepend=self.value[i]) > 0).all() and (roots < _QUIET / 4).all()):
             return False
         self.trails[i] += zip(roots, values, ray, strict=True)
@@ -183,7 +183,7 @@ class _Walks:
         """Why a walk can't go on. Far out, arithmetic may give way before the whole level span has been seen."""
         roots, values, _ = zip(*self.trails[i], strict=True)
         flat = is_flat(np.array(roots), np.array(values), self.logarithmic)
-        if self.level(i) >= _LEVEL_SPAN / 3 or (flat and not converged):
+        if self.level(i) >= _LEVEL_SPAN / 2 or (flat and not converged):
             return Ending.LEVEL
         return Ending.EDGE if converged else Ending.LOST
 
@@ -216,10 +216,10 @@ def follow_profile(
     """From a point on each problem's profile, raise the function until the root is the radius, or never will be.
 
     This is continuation with a secant predictor (Allgower and Georg, Numerical Continuation Methods, 1990).
-    The function is a number with so many `bounded_ends`, on its unconstrained scale: with one, its logarithm.
+    The function is a number with so many `bounded_ends`, on its unconstrained scale: with any, a logarithm.
     Rays are drawn from the `origin`.
     """
-    walks = _Walks(surface, top, function, start, basis, reach, logarithmic=bounded_ends == 1)
+    walks = _Walks(surface, top, function, start, basis, reach, logarithmic=bounded_ends > 0)
     ceiling = _LARGEST_LOG if bounded_ends else np.inf
     going = np.flatnonzero(np.isfinite(walks.value + walks.multiplier + walks.stride)).tolist()
     endings: dict[int, Ending] = {}
@@ -230,7 +230,7 @@ def follow_profile(
         for i, converged in zip(going, walks.step(np.array(going)), strict=True):
             if walks.root[i] >= radius:
                 endings[i] = Ending.REACHED
-            elif walks.level(i) >= _LEVEL_SPAN or walks.value[i] > ceiling or walks.level_where_it_fails(i, converged):
+            elif walks.level(i) >= _LEVEL_SPAN or walks.value[i] >= ceiling or walks.level_where_it_fails(i, converged):
                 endings[i] = Ending.LEVEL
             elif walks.has_stalled(i):
                 if walks.restarts[i] == _MOST_RESTARTS:

@@ -125,12 +125,19 @@ def finite(derivatives: Derivatives) -> Array:
 
 
 def newton_maximise(
-    surface: Surface, start: Array, basis: Array, iterations: int = 80, tolerance: float = 0.0, reach: Numbers = None
+    surface: Surface,
+    start: Array,
+    basis: Array,
+    iterations: int = 80,
+    tolerance: float = 0.0,
+    reach: Numbers = None,
+    enough: Array | None = None,
 ) -> Peaks:
     """Newton's method with backtracking. Each step is taken in the basis that the last one whitened.
 
     A `reach` for each coordinate adds Levenberg's damping, so that the search also ends where the surface has
-    become level over that distance, plus the distance that it has come.
+    become level over that distance, plus the distance that it has come. It is not carried on past a height that is
+    `enough`.
     """
     points, bases = start.copy(), basis.copy()
     heights, moves = np.full(len(start), -np.inf), np.zeros_like(start)
@@ -161,7 +168,7 @@ def newton_maximise(
         rounded = largest(curvature - 1) < 0.25  # so the basis, and with it the step, can be trusted
         found[good] = still[good] >= np.where(rounded, 1, np.inf if reach is None else _STILL_STEPS)
         hopeless = (heights[which] == -np.inf) & ~np.isfinite(derivatives[0])  # its start is outside the surface
-        which = which[~(found[which] | hopeless)]
+        which = which[~(found[which] | hopeless | (enough is not None and heights[which] > enough[which]))]
         if not which.size:
             break
     level = reach is not None and (largest(bases) > _LEVEL_ERROR * reach).any(axis=1)

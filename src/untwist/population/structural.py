@@ -17,6 +17,7 @@ from untwist.mechanism.target import Target
 from untwist.numerics.ensemble import sample_density
 from untwist.numerics.laplace import skewed_normal_draws
 from untwist.numerics.outline import FARTHEST
+from untwist.numerics.surface import Ending
 from untwist.population.base import Contour, Population
 from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
@@ -50,7 +51,7 @@ class Structural(Population):
 
     @property
     def notes(self) -> list[str]:
-        level = self.likelihood.tempered.shape is Shape.LEVEL
+        level = self.likelihood.tempered.peak.endings[0] == Ending.LEVEL
         return ["The likelihood levels off and has no peak, so some limits are open."] * level
 
     def exact(self, target: Target) -> Marginal | None:

@@ -50,7 +50,7 @@ _LARGEST_LOG = 60.0  # of an unknown, beyond which a root counts as infinite
 
 def solve(fit: Fit, name: str, given: Mapping[str, Any]) -> Quantity:
     model = fit.model
-    if not isinstance(model, Conditional) or (fitted := model.encoder.values.get(name)) is None:
+    if not isinstance(model, Conditional) or (fitted := model.encoder.values.get(str(name))) is None:
         known = model.encoder.values if isinstance(model, Conditional) else {}
         choices = ", ".join(each for each in known if known[each] is not None) or "none"
         raise DataError(f"{str(name)[:40]!r} is not a numeric covariate. Those of this fit are: {choices}.")

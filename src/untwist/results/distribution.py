@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -319,11 +319,15 @@ class Distribution:
         """
         ends, name = _specification(low, high)
 
-        def index(_: Array, theta: Parameters) -> Array:
-            bottom, middle, top = (self.law.quantile(ndtr(z), theta) for z in (-3.0, 0.0, 3.0))
-            return np.minimum((middle - ends[0]) / (middle - bottom), (ends[1] - middle) / (top - middle))
+        def index(end: float, z: float) -> Quantity:
+            def distance(_: Array, theta: Parameters) -> Array:
+                middle = self.law.quantile(0.5, theta)
+                return (end - middle) / (self.law.quantile(ndtr(z), theta) - middle)
 
-        return self._quantity(f"Ppk:{name}", Form.FUNCTION, 0, index, REAL, labelled=False, smooth=None in (low, high))
+            return self._quantity(f"Ppk:{name}", Form.FUNCTION, 0, distance, REAL, labelled=False)
+
+        sides: Any = [index(end, z) for end, z in zip(ends, (-3.0, 3.0), strict=True) if np.isfinite(end)]
+        return sides[0] if len(sides) == 1 else np.minimum(*sides).named(f"Ppk:{name}{self.words}")
 
     def predict(self) -> Quantity:
         """The next observation. Its interval is a prediction interval, which allows for the parameters' uncertainty.
@@ -384,7 +388,6 @@ class Distribution:
         unbounded: Property | None = None,
         shown: Array | None = None,
         labelled: bool = True,
-        smooth: bool = True,
     ) -> Quantity:
         condition, covariates = self.fit.model.condition, self.covariates
         try:
@@ -403,7 +406,7 @@ class Distribution:
         shown = np.asarray(argument) if shown is None else shown
         if labelled and form not in (Form.MEAN, Form.STD) and not shown.ndim:
             name = f"{name}:{shown:g}"
-        smooth &= not (self.law.discrete and form is Form.QUANTILE)
+        smooth = not (self.law.discrete and form is Form.QUANTILE)
         form = form if form is Form.NEXT or not self.words else Form.FUNCTION
         free = lifted(unbounded) if unbounded else None
         target = Target(name + self.words, form, lifted(value), span, points, free, None, smooth, not self.words)

@@ -62,6 +62,12 @@ class Expression(Quantity):
         self.nodes[self.key] = Step(
             function, tuple(each.key if isinstance(each, Quantity) else each for each in operands)
         )
+        # The quantities of which it is the least or the greatest.
+        self.rivals: list[Quantity] = []
+        for each in quantities if function in (np.minimum, np.maximum) and len(quantities) > 1 else ():
+            nested = isinstance(each, Expression) and each.rivals and each.function is function
+            self.rivals += each.rivals if nested else [each]  # type: ignore[attr-defined]
+        self.function = function
         self.name = self._named(function, operands)
         self._declare(function, operands, quantities)
 
@@ -198,6 +204,7 @@ class Expression(Quantity):
         other.nodes = {
             key: node.of_fits(fits) if isinstance(node, Direct) else node for key, node in self.nodes.items()
         }
+        other.rivals = [each.of_fits(fits) for each in self.rivals]
         other.base = None if self.base is None else self.base.of_fits(fits)
         return other
 

@@ -15,7 +15,7 @@ from untwist.limits.melded import MELDED, melded_brackets
 from untwist.mechanism.target import Target
 from untwist.models.joint import numbered
 from untwist.numerics.interval_arithmetic import image
-from untwist.population.laws import REACH, abridged, outermost, tabulated
+from untwist.population.laws import REACH, Law, abridged, outermost, tabulated
 from untwist.population.marginal import APPROXIMATE, Marginal, percentiles
 from untwist.results.expression import Expression
 from untwist.results.operations import Operation
@@ -97,3 +97,31 @@ def _image(function: Operation, operands: list[Any]) -> tuple[Array, Array]:
         if other_sign.any():
             return np.where(other_sign, -np.inf, low), np.where(other_sign, np.inf, high)
     return low, high
+
+
+def extreme(quantity: Quantity, index: int) -> Marginal | None:
+    """The least of several is above a value only if each is, and below it if any is. The greatest is its mirror image.
+
+    So the lower limit is the least of theirs: Berger (1982), Technometrics 24, 295–300. The upper one shares its tail
+    among those that may be the least, as Bonferroni does.
+    """
+    if not isinstance(quantity, Expression) or not quantity.rivals or not quantity.is_function:
+        return None
+    laws, sign = [each.marginals[quantity.points(each, index)] for each in quantity.rivals], 1
+    if quantity.function is np.maximum:
+        laws, sign = [law.mapped(np.negative, False, np.negative) for law in laws], -1
+
+    def upper(p: Array) -> Array:
+        tail = 1 - np.ravel(p)
+        lowest = np.min([law.high.ppf(1 - tail) for law in laws], axis=0)
+        count = np.sum([law.low.ppf(np.minimum(tail, 0.5)) <= lowest for law in laws], axis=0).clip(min=1)
+        return np.min([law.high.ppf(1 - tail / count) for law in laws], axis=0).reshape(np.shape(p))
+
+    def vouch(tail: float) -> None:
+        for law in laws:
+            law.limits(tail / len(laws))
+
+    low, high = outermost([law.low for law in laws], -1), Law(np.asarray, np.asarray).mapped(upper, True)
+    errors = min(law.draws for law in laws), max(law.shift_error for law in laws)
+    law = Marginal(low, high, APPROXIMATE, "intersection–union", *errors, lambda: min(x.median() for x in laws), vouch)
+    return law if sign > 0 else law.mapped(np.negative, False, np.negative)

@@ -194,6 +194,12 @@ METHODS = [
         "A series of parts that were tested by counting, or of more than a dozen parts",
         _pointwise(_series),
     ),
+    Method(
+        "intersection–union",
+        APPROXIMATE,
+        "The least or the greatest of several quantities, as Ppk is",
+        _pointwise(melding.extreme),
+    ),
     Method("mixture of binomials", APPROXIMATE, "A forecast", _forecast),
     Method(
         "twisting, structural, bootstrap, beta product",

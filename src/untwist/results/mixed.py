@@ -168,7 +168,7 @@ class MixedFit(Regression):
             part = (variances[:, None] * chosen).sum(axis=-1)
             return part / variances.sum(axis=1, keepdims=True) if form is Form.SHARE else part
 
-        name = f"{form.name.lower()}:{'+'.join(components) or 'total'}"
+        name = f"{form.name.lower()}:{'+'.join(map(str, components)) or 'total'}"
         span = UNIT if form is Form.SHARE else POSITIVE
         return Direct(self, Target(name, form, function, span, model.chosen(components)[None]))
 

@@ -26,10 +26,11 @@ PLAIN, LOGGED = "plain", "logged"
 
 @dataclass(frozen=True)
 class Smooth:
-    """One of our own, which spans the whole line."""
+    """One of our own."""
 
     function: Operation
     rising: bool = False  # in every operand
+    span: Range = REAL
     __name__ = "function"
 
     def __call__(self, *operands: Array) -> Array:
@@ -63,6 +64,6 @@ def linear_scales(function: Operation, uncertain: Sequence[bool]) -> set[str]:
 
 def range_of(function: Operation, spans: Sequence[tuple[float, float]]) -> Range:
     if not is_known(function):
-        return REAL
+        return getattr(function, "span", REAL)
     low, high = image(function, [(np.array(float(start)), np.array(float(end))) for start, end in spans])
     return Range(float(low), float(high)) if low <= high else REAL

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -88,6 +88,8 @@ class Query:
         cls, model: Model, names: Sequence[str] | None = None, level: float = 0.95, side: str = "both"
     ) -> list[Query]:
         """By default, the parameters and the model's usual quantities."""
+        if names is not None and not isinstance(names, Iterable):
+            raise DataError(f"quantities is {names!r}. Pass names, such as ['shape'], and any level as level=.")
         ratios = [f"ratio:{name}" for name in model.ratios if name in model.free]
         names = [names] if isinstance(names, str) else names or [*model.free, *ratios, *model.headline]
         return [cls(name, level, side) for name in names]

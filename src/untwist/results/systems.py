@@ -10,6 +10,7 @@ from scipy.special import expit, logsumexp, ndtr
 
 from untwist.arrays import Array, Parameters, in_blocks, quiet
 from untwist.errors import DataError, check_whole
+from untwist.mechanism import POSITIVE, UNIT
 from untwist.results.distribution import Distribution
 from untwist.results.expression import Expression
 from untwist.results.fit import Fit
@@ -128,16 +129,17 @@ def _system(needed: int, parts: tuple[Quantity | ArrayLike, ...], name: str) -> 
     if needed == len(parts):
         return series(*parts).named(name)
 
-    def log_odds(*chances: Array) -> Array:
+    def odds(*chances: Array) -> Array:
         """From the chance of each number of failures, up to one too many. No term is subtracted, so digits are kept."""
         failures = [np.ones(())] + [np.zeros(())] * (len(chances) - needed + 1)
         for works in chances:
             more = [each * (1 - works) for each in failures[:-1]]
             failures = [each * works for each in failures[:-1]] + failures[-1:]
             failures[1:] = map(np.add, failures[1:], more)
-        return np.log(sum(failures[:-1])) - np.log(failures[-1])
+        return sum(failures[:-1]) / failures[-1]
 
-    return expit(Expression(Smooth(log_odds, rising=True), _checked(parts))).named(name)  # type: ignore[call-overload]
+    inner = Expression(Smooth(odds, True, POSITIVE), _checked(parts))
+    return Expression(Smooth(lambda x: 1 / (1 + 1 / x), True, UNIT), [inner]).named(name)
 
 
 @quiet

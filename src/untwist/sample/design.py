@@ -21,6 +21,8 @@ class Source(Protocol):
 
     def quantile(self, p: Numbers, rows: Array) -> Array: ...
 
+    def from_logsf(self, logsf: Array, rows: Array) -> Array: ...
+
     def logsf(self, x: Numbers, rows: Array) -> Array: ...
 
 
@@ -134,8 +136,8 @@ class Observed:
             )
         slots = np.repeat(np.arange(len(rows)), failures.max(axis=0))
         used = np.arange(len(slots)) - np.searchsorted(slots, slots) < failures[:, slots]
-        shares = -np.expm1(before[:, slots] + np.log1p(-chance[:, slots] * rng.random((size, len(slots)))))
-        values = source.quantile(np.clip(shares, 1e-300, 1 - 1e-16), rows[slots])
+        survival = before[:, slots] + np.log1p(-chance[:, slots] * rng.random((size, len(slots))))
+        values = source.from_logsf(survival, rows[slots])
         low, high = self._inspected(*_censor(values, floor[:, slots], np.inf), rows[slots])
         surviving = np.flatnonzero((units > failures).any(axis=0))
         origins = rows[np.r_[slots, surviving]]
