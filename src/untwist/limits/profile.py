@@ -132,7 +132,7 @@ def whole_profile(likelihood: Likelihood, target: Target, nodes: Array, places: 
     endings, poles, kinked = [Ending.REACHED, Ending.REACHED], np.zeros(2, dtype=bool), False
     may_have_a_pole = target.form is Form.FUNCTION and target.range == REAL
     for side, path in zip(short.tolist(), function.follow(short, points[[0, -1]][short], radius), strict=True):
-        endings[side] = path.ending
+        endings[side] = Ending.EDGE if _is_ruled_out_beyond(function, side, path) else path.ending
         roots, values, points = _pooled(side, (roots, values, points), path, abs(roots[-side]))
         kinked |= path.ending in (Ending.LOST, Ending.REACHED) and path.roots[0] < 2
         if path.ending is Ending.LEVEL and len(path.roots) > 1 and may_have_a_pole:
@@ -149,6 +149,17 @@ def whole_profile(likelihood: Likelihood, target: Target, nodes: Array, places: 
     return WholeProfile(
         roots, values, points, endings, poles, kinked, 0 if low == high else np.inf if high else -np.inf
     )
+
+
+def _is_ruled_out_beyond(function: TargetSurface, side: int, path: Profile) -> bool:
+    """Whether a search was lost only because the data are impossible further on, as they are past a threshold."""
+    if path.ending is not Ending.LOST:
+        return False
+    likelihood = function.likelihood
+    moves = np.random.default_rng(0).normal(size=(1000, path.points.shape[1])) * np.geomspace(0.01, 5, 1000)[:, None]
+    points = path.points[-1] + moves @ likelihood.chart.basis.T
+    beyond = function.values(points[None], np.array([side]))[0] > path.values[-1] + np.ptp(path.values[-10:]) / 100
+    return beyond.sum() > 100 and np.mean(likelihood(points[beyond]) == -np.inf) > 0.98
 
 
 def _from_infinity(likelihood: Likelihood, target: Target, at_top: float, radius: float) -> WholeProfile:

@@ -15,6 +15,7 @@ _LEVEL_RATE = 0.01  # a root that gains less than this while the function grows 
 _LEVEL_SPAN = np.log(100)  # if it does so while the function grows a hundredfold
 _LARGEST_LOG = 600.0  # beyond it a number is about to overflow
 _QUIET = 0.1  # a root below this is mostly the noise of the peak's height
+_INWARD = 0.3  # a move toward the origin, in units of the chart
 _MOST_GROWTH = 4  # of the stride in one step, and so of the distance that the step may have to go
 _CLIFF = 5  # setbacks, each of which quarters the stride
 _ROUND, _LEAST_ADVANCE = 10, 0.01  # a walk has stalled if so many steps add no more than this share to it
@@ -69,11 +70,12 @@ class _Walks:
         start: Array,
         basis: Array,
         reach: Numbers,
+        origin: Array,
         logarithmic: bool,
     ) -> None:
         self.surface, self.top, self.function = surface, top, function
         self.start, self.basis, self.reach, self.logarithmic = start, basis, reach, logarithmic
-        every = np.arange(len(start))
+        self.origin, every = origin, np.arange(len(start))
         self.first_value, gradient, hessian = function.derivatives(start, basis, np.full(len(start), 1e-3), every)
         slope, curvature = np.linalg.norm(gradient, axis=1), np.abs(hessian).max(axis=(1, 2))
         slope = np.where(slope < 1e-4 * curvature, _AIM * curvature, slope)  # a product of zeros has none of its own
@@ -129,9 +131,9 @@ class _Walks:
         for i in moved:
             self.trails[i].append((self.root[i], self.value[i], self.points[i].copy()))
 
-    def escapes(self, i: int, origin: Array) -> bool:
+    def escapes(self, i: int) -> bool:
         """Whether the function grows without bound along a ray that stays at the top, as under separation."""
-        which, ray = np.array([i]), origin + _STRETCHES * (self.points[i] - origin)
+        which, ray = np.array([i]), self.origin + _STRETCHES * (self.points[i] - self.origin)
         heights, values = (each.values(ray[None], which)[0] for each in (self.surface, self.function))
         roots = np.sqrt(2 * np.maximum(self.top - heights, 0))
         grown = values[-1] - values[0] >= _LEVEL_SPAN if self.logarithmic else values[-1] >= 100 * values[0] > 0
@@ -150,6 +152,7 @@ class _Walks:
         before, after = path.values[:-1], path.values[1:]
         growth = after - before if self.logarithmic else np.where(before > 0, np.log(after / before), 0).clip(0, 2)
         flat = np.diff(np.maximum(path.roots, _QUIET)) <= _LEVEL_RATE * growth + 1e-4
+        flat &= np.diff(np.linalg.norm(path.points - self.origin, axis=1)) > -_INWARD  # it may be coming off a ridge
         return float(growth[::-1] @ np.minimum.accumulate(flat[::-1]))
 
     def level_where_it_fails(self, i: int, converged: bool) -> bool:
@@ -219,12 +222,12 @@ def follow_profile(
     The function is a number with so many `bounded_ends`, on its unconstrained scale: with any, a logarithm.
     Rays are drawn from the `origin`.
     """
-    walks = _Walks(surface, top, function, start, basis, reach, logarithmic=bounded_ends > 0)
+    walks = _Walks(surface, top, function, start, basis, reach, origin, logarithmic=bounded_ends > 0)
     ceiling = _LARGEST_LOG if bounded_ends else np.inf
     going = np.flatnonzero(np.isfinite(walks.value + walks.multiplier + walks.stride)).tolist()
     endings: dict[int, Ending] = {}
     for _ in range(_MOST_STEPS):
-        endings |= {i: Ending.LEVEL for i in going if i not in endings and walks.escapes(i, origin)}
+        endings |= {i: Ending.LEVEL for i in going if i not in endings and walks.escapes(i)}
         if not (going := [i for i in going if i not in endings]):
             break
         for i, converged in zip(going, walks.step(np.array(going)), strict=True):

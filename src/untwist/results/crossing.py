@@ -45,6 +45,7 @@ class _Celsius(Range):
 _DOMAINS = (REAL, _Celsius(ABSOLUTE_ZERO, np.inf), POSITIVE)
 _WITHIN, _BEYOND = np.linspace(0, 1, 30), np.sinh(np.linspace(-12, 12, 49))  # the data, in units of their span
 _FAR = 30  # such spans, beyond which a spread that varies may overflow
+_MOST_DEGREE = 4
 _LARGEST_LOG = 60.0  # of an unknown, beyond which a root counts as infinite
 
 
@@ -152,7 +153,7 @@ def _with_readings(fit: Fit, model: Conditional, readings: Any, place: Mapping[s
 def _domain(
     name: str, fitted: Array, rows_at: Callable[[Range, Array], Array], typical: Callable[[Array], Array]
 ) -> tuple[Range, Array, Rows]:
-    """The widest range on which the fitted response is monotone, or else defined, and the ends of the data in it."""
+    """A range on which the formula is a polynomial, or else monotone, or else defined, and the data's ends in it."""
 
     def monotone(levels: Array) -> bool:
         rises = np.diff(levels[np.isfinite(levels)])
@@ -170,20 +171,26 @@ def _domain(
             if not np.isnan(levels[np.abs(grid - ends.mean()) < _FAR * np.ptp(ends)]).any() and monotone(
                 typical(rows_at(span, ends[0] + np.ptp(ends) * _WITHIN))[:, 0]
             ):
-                found.append((not monotone(levels), span, ends, _quickest(partial(rows_at, span), ends, grid, rows)))
+                quick = _polynomial(partial(rows_at, span), ends, grid, rows)
+                found.append(((not quick, not monotone(levels)), span, ends, quick or partial(rows_at, span)))
     if not found:
         raise DataError(f"The fitted response turns, or is undefined, along {name}. Fit a part where it is monotone.")
     return min(found, key=lambda each: each[0])[1:]
 
 
-def _quickest(rows_at: Rows, ends: Array, grid: Array, rows: Array) -> Rows:
-    """A formula is slow to evaluate, and most are straight lines in the unknown or its logarithm."""
-    first, last = rows_at(ends)
+def _polynomial(rows_at: Rows, ends: Array, grid: Array, rows: Array) -> Rows | None:
+    """A formula is slow to evaluate, and most are polynomials in the unknown or its logarithm."""
 
-    def straight(u: Array) -> Array:
-        return first + np.outer((u - ends[0]) / np.ptp(ends), last - first)
+    def polynomial(coefficients: Array, u: Array) -> Array:
+        return np.vander((u - ends[0]) / np.ptp(ends), len(coefficients)) @ coefficients
 
-    return straight if np.allclose(straight(grid), rows, 1e-9, 1e-9 * np.abs(last - first).max()) else rows_at
+    for degree in range(1, _MOST_DEGREE + 1):
+        shares = np.linspace(0, 1, degree + 1)
+        coefficients = np.linalg.solve(np.vander(shares), rows_at(ends[0] + np.ptp(ends) * shares))
+        coefficients[np.abs(coefficients) < 1e-12 * np.abs(coefficients).max(axis=0)] = 0
+        if np.allclose(polynomial(coefficients, grid), rows, 1e-9, 1e-9 * np.abs(coefficients[:-1]).max()):
+            return partial(polynomial, coefficients)
+    return None
 
 
 def _root(
