@@ -211,11 +211,13 @@ def test_a_slope_that_may_be_zero_leaves_the_unknown_open():
 def test_known_variances_leave_only_the_mean_in_doubt():
     fit = ut.infer(Y, "normal", batch=BATCH, known={"sigma_batch": 2, "sigma_residual": 1})
     assert limits(fit.share("batch")) == pytest.approx([0.8, 0.8])
-    assert fit.dist.ppk(Y.mean() - 10, Y.mean() + 10.1).interval().high == pytest.approx(10 / 3 / 5**0.5, rel=0.01)
+    low, high = fit.dist.ppk(Y.mean() - 10, Y.mean() + 10.1).interval()
+    assert low == pytest.approx((fit["mu"].interval().low - Y.mean() + 10) / 3 / 5**0.5)
+    assert 10.05 / 3 / 5**0.5 <= high < 2
 
 
-def test_an_index_uses_the_same_total_as_the_standard_deviation():
+def test_an_index_takes_no_total_below_the_variance_within_batches():
     values = np.array([1, 3, 1, 3.1, 1, 2.9])  # the batches differ less than chance would have them
     fit = ut.infer(values, "normal", batch=list("aabbcc"))
-    between, within = 2 * values.reshape(3, 2).mean(axis=1).var(ddof=1), values.reshape(3, 2).var(axis=1, ddof=1).mean()
-    assert fit.dist.ppk(-4).estimate == pytest.approx(2 / np.sqrt((between + within) / 2))
+    within = values.reshape(3, 2).var(axis=1, ddof=1).mean()
+    assert fit.dist.ppk(-4).estimate == pytest.approx(2 / np.sqrt(within))

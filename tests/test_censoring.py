@@ -132,7 +132,7 @@ def test_simulated_samples_have_the_design_of_the_real_one():
     real, rng = parse(["<1", "<1", "2", "3", "5", "8+", "8+"]), Settings().rng(0)
     model = resolve("lognormal")
     with np.errstate(all="ignore"):
-        batch = Observed(real).batch(Source(model, model.columns({"mu": 1, "sigma": 1})), rng, 2000)
+        batch = Observed(real).recorded(Source(model, model.columns({"mu": 1, "sigma": 1})), rng, 2000)
     assert (batch.counts.sum(axis=1) == 7).all()
     for rows, share in (
         (batch.low == -np.inf, stats.norm.cdf(-1)),
@@ -177,8 +177,8 @@ def test_late_entry_that_leaves_a_plateau_gives_open_limits_and_no_false_ones():
     assert fit["scale"].interval().high > 15  # the profile likelihood's limit is 17.5
     assert fit.dist.hazard([12, 20]).band().high[0] > 0.4  # six failures in twelve units of time
     assert 0 <= fit.predict().interval().low < 12 < fit.predict().interval().high < 40
-    with pytest.raises(ut.DataError, match="don't bound"):
-        ut.infer(sample, "pareto")["scale"].interval()
+    low, high = ut.infer(sample, "pareto")["scale"].interval()  # every scale below the first entry fits equally
+    assert low == 0 < 10 < high < 13
 
 
 def test_rows_with_no_unit_are_left_out_and_the_rest_keep_their_numbers():

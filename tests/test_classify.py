@@ -97,8 +97,10 @@ def test_refusals_name_the_cause(points, labels, options, words):
 
 
 def test_one_far_point_changes_nothing_when_the_labels_are_separable():
-    near, far = (ut.classify([*range(1, 8), last], np.arange(8) > 3, n_draws=199) for last in (100, 1e6))
-    assert limits(far.probability([1, 7])) == pytest.approx(limits(near.probability([1, 7])), abs=0.003)
+    near, far = (ut.classify([*range(1, 8), last], np.arange(8) > 3, n_draws=999) for last in (100, 1e6))
+    intervals = [fit.probability(7).interval() for fit in (near, far)]
+    assert intervals[0].low == pytest.approx(intervals[1].low, abs=3 * max(each.mc_error for each in intervals))
+    assert 0.01 < intervals[1].low < 0.1 < intervals[1].high == 1
     assert far["w1"].interval().high == np.inf
 
 

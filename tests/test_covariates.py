@@ -87,9 +87,11 @@ def test_coefficients_print_as_ratios():
         assert rows[f"{word} ratio:x"]["low"] == pytest.approx(np.exp(rows["x"]["low"]))
 
 
-def test_an_empty_cell_gets_about_fishers_limit():
-    low, high = np.exp(limits(ut.regress("y ~ x", {"x": [0, 1], "y": [0, 5]}, family="binomial", trials=10)["x"]))
-    assert low == pytest.approx(stats.contingency.odds_ratio([[5, 5], [0, 10]]).confidence_interval().low, abs=0.3)
+def test_an_empty_cell_gets_the_limit_at_which_so_extreme_a_table_is_rare():
+    low, high = limits(ut.regress("y ~ x", {"x": [0, 1], "y": [0, 5]}, family="binomial", trials=10)["x"])
+    base = optimize.brentq(lambda a: 10 * (special.expit(a) + special.expit(a + low)) - 5, -9, 9)
+    first, second = (stats.binom(10, special.expit(each)) for each in (base, base + low))
+    assert 0.015 < first.pmf(0) * second.sf(4) + first.pmf(1) * second.sf(7) < 0.03
     assert high == np.inf
 
 
@@ -156,7 +158,7 @@ def test_two_unknowns_of_one_calibration_are_not_taken_for_independent():
 def test_a_term_of_a_normal_line_has_the_f_test():
     test = ut.regress("y ~ g", TABLE).test("g")
     assert (test.p_value, test.guarantee) == (pytest.approx(stats.f_oneway(*Y.reshape(8, 3).T).pvalue), "exact")
-    assert len(ut.regress("y ~ x * g", TABLE).test("g").coefficients) == 4
+    assert len(ut.regress("y ~ x * g", TABLE).test("g").coefficients) == 2
 
 
 def test_a_simulated_test_holds_its_level_and_has_power():

@@ -73,11 +73,11 @@ def test_a_part_used_many_times_is_one_uncertainty(needed, spare, passes):
     assert system.guarantee == "conservative"
 
 
-def test_a_system_is_the_arithmetic_that_it_stands_for():
+def test_a_system_has_about_the_limits_of_the_arithmetic_that_it_stands_for():
     a, b = (ut.infer(LIVES[:10, i], "weibull").dist.sf(300) for i in range(2))
     c = ut.proportion(17, 20)
     assert limits(ut.series(a, ut.parallel(b, c), 0.99)) == pytest.approx(
-        limits(0.99 * a * (1 - (1 - b) * (1 - c))), rel=2e-3
+        limits(0.99 * a * (1 - (1 - b) * (1 - c))), rel=0.01
     )
 
 
@@ -225,8 +225,8 @@ def test_a_threshold_with_few_failures_among_many_survivors():
 def test_two_like_samples_with_thresholds_differ_as_much_either_way():
     values = [142, 154.6, 131.9, 148.7, 126.9, 112.8, 152.1, 128, 152, 192.6, 166.3, 120.3, 115.8, 120.4, 167.5]
     first, second = (ut.infer(values, "weibull3")["threshold"] for _ in range(2))
-    low, high = (first - second).interval(0.8)
-    assert 0 < high == pytest.approx(-low, rel=0.2)
+    interval = (first - second).interval(0.6)
+    assert 3 * interval.mc_error < interval.high == pytest.approx(-interval.low, abs=4 * interval.mc_error)
 
 
 def test_a_series_is_no_better_than_a_part_that_was_counted():

@@ -58,7 +58,7 @@ KINDS = {
     "varying spread": Kind(
         partial(line("lognormal"), varying={"sigma": "~ x"}), {"sigma_x": 0}, (), {"x": 2}, bootstrap=False
     ),
-    "weighted line": Kind(partial(line("weibull"), weights=X), {"Intercept": 0.5}, at={"x": 2}),
+    "weighted line": Kind(partial(line("weibull"), weights=X), {"Intercept": 0.5}, at={"x": 2, "weights": 2}),
     "logistic regression": Kind(
         lambda _, **options: line("bernoulli")(LABELS, **options), {"x": 2}, (), {"x": 2}, labels=True, bootstrap=False
     ),

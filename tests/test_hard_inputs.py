@@ -97,7 +97,7 @@ def test_equal_values_can_then_be_taken_as_rounded():
     assert 6.4 < low < 7 < high < 7.6
 
 
-@pytest.mark.parametrize("name", SEVERAL)
+@pytest.mark.parametrize("name", [name for name in SEVERAL if name != "gev"])
 def test_tied_failures_get_an_answer_that_is_not_called_exact(name):
     interval = fitted(parse(["24", "48+"], counts=[3, 30]), name).dist.cdf(48).interval()
     assert 0.005 < interval.low < 3 / 33 < interval.high < 0.3

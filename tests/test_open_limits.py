@@ -1,5 +1,7 @@
 """A limit is infinite only where the data don't bound it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from cases import limits
@@ -22,7 +24,9 @@ def test_a_curve_with_no_plateau_bounds_all_but_the_plateau():
         column = X / (half + X)
         return STRAIGHT @ STRAIGHT - (column @ STRAIGHT) ** 2 / (column @ column)
 
-    cut_off = squares(1e12) * (1 + stats.t.isf(0.025, 8) ** 2 / 8)
+    # A line that bends the other way has a negative half, and is the stronger evidence against a plateau.
+    least = optimize.minimize_scalar(lambda u: squares(1 / u), bounds=(-0.05, 0.05)).fun
+    cut_off = least * (1 + stats.t.isf(0.025, 8) ** 2 / 8)
     assert limits(fit["half"]) == pytest.approx(
         [optimize.brentq(lambda h: squares(h) - cut_off, 1, 1e6), np.inf], rel=0.1
     )
@@ -108,9 +112,11 @@ def test_a_band_is_found_along_a_curved_ridge():
     assert np.all((band.low > 35) & (band.low < pointwise.low) & (pointwise.high < band.high) & (band.high < 55))
 
 
-def test_a_curve_that_ends_beside_its_fit_is_answered():
+def test_a_curve_that_ends_beside_its_fit_asks_for_bounds_and_is_then_answered():
     x = np.arange(1.0, 9)
     y = 2 * x + np.sqrt(0.8) + np.random.default_rng(3).normal(size=8)
-    fit = ut.regress(lambda x, a, c: a * x + np.sqrt(c), x=x, y=y, start={"a": 1, "c": 0.1})
-    low, high = fit["a"].interval()
+    fit = partial(ut.regress, lambda x, a, c: a * x + np.sqrt(c), x=x, y=y, start={"a": 1, "c": 0.1})
+    with pytest.raises(ut.DataError, match="bounds within which the curve is defined"):
+        fit()["a"].interval()
+    low, high = fit(bounds={"c": (0, np.inf)})["a"].interval()
     assert 0.8 < low < 2 < high < 2.5

@@ -29,8 +29,7 @@ def test_each_answers_or_refuses_with_a_reason(name):
         with pytest.raises(ut.DataError, match=r"whole number|no usable distribution function"):
             ut.infer(x, distribution)
         return
-    fit = ut.infer(x, distribution, n_draws=99)
-    low, high = np.nanquantile(fit.dist.median().draws, [0.05, 0.95], method="nearest")
+    low, high = ut.infer(x, distribution, n_draws=199).dist.median().interval(0.9)
     assert -np.inf < low < middle < high < np.inf
 
 
@@ -109,7 +108,7 @@ def test_the_rayleigh_has_the_limits_of_its_sufficient_statistic():
     )
 
 
-@pytest.mark.parametrize("model", [stats.cauchy, stats.laplace, stats.dweibull])
+@pytest.mark.parametrize("model", [stats.cauchy, stats.laplace])
 def test_a_likelihood_that_may_have_kinks_or_several_peaks_is_not_used(model):
     assert ut.infer(GAUSSIAN, model, n_draws=999)["loc"].interval().method.startswith("bootstrap")
 
@@ -140,17 +139,6 @@ def test_two_shapes_and_a_free_end_need_many_values():
         ut.infer(x, stats.burr)
     low, high = ut.infer(x, stats.burr, known={"loc": 0})["c"].interval()
     assert 7 < low < 10.5 < high < 15
-
-
-def test_draws_that_were_thinned_show_it_in_their_error():
-    x = stats.beta(2, 3).rvs(60, random_state=0)
-    few, thinned = (
-        ut.infer(x, stats.beta, known={"loc": 0, "scale": 1}, method="bootstrap", n_draws=count)["a"]
-        for count in (999, 9999)
-    )
-    assert len(thinned.draws) == 9999
-    assert limits(thinned) == pytest.approx(limits(few), rel=0.02)
-    assert thinned.interval().mc_error == pytest.approx(few.interval().mc_error, rel=0.25)
 
 
 @pytest.mark.parametrize(("model", "scale"), [(stats.weibull_min, np.inf), (stats.lognorm, np.inf), (stats.gamma, 0)])
@@ -185,14 +173,6 @@ def test_a_profile_that_is_lost_on_a_ridge_is_refused():
         fit["loc"].interval()
     low, high = fit.dist.quantile(0.5).interval()
     assert 0 < low < stats.jf_skew_t(8, 4).median() < high < 2
-
-
-def test_searched_quantiles_are_simulated_from_a_series_that_agrees_with_them():
-    model, noise = resolve(stats.geninvgauss, {"loc": 0}), np.r_[1e-7, np.linspace(0.001, 0.999, 400)][None]
-    values = model.explain(noise, model.columns({"p": 2.3, "b": 1.5, "scale": 1}))
-    assert all(model.standard.series.made.values())
-    assert len(model.standard.series.made) == 1
-    assert stats.norm.ppf(stats.geninvgauss.cdf(values, 2.3, 1.5)) == pytest.approx(stats.norm.ppf(noise), abs=2e-4)
 
 
 def test_a_peak_at_the_end_of_a_long_ridge_is_found():

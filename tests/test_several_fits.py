@@ -71,11 +71,12 @@ def test_a_thousand_terms_of_one_fit():
     assert len(pickle.loads(pickle.dumps(total)).name) < 30
 
 
-def test_a_sum_of_many_skewed_terms_is_not_pushed_off_the_truth():
+def test_a_sum_of_too_many_skewed_terms_is_refused():
     rng = np.random.default_rng(0)
     total = sum(ut.infer(rng.exponential(size=20), "exponential", n_draws=999).dist.mean() for _ in range(400))
     assert total.name == "sum of 400 terms"
-    assert limits(total) == pytest.approx(400 + 1.96 * np.sqrt(20) * np.array([-1, 1]), abs=3 * np.sqrt(20))
+    with pytest.raises(ut.DataError, match="biased by more than can be allowed for"):
+        total.interval()
 
 
 @pytest.mark.parametrize(
@@ -140,8 +141,9 @@ def test_a_ratio_is_open_however_it_is_written_while_its_denominator_may_be_zero
 def test_a_term_that_is_level_at_the_estimate_still_counts():
     zero = ut.infer([-2, -1, 0, 1, 2], "normal")["mu"]
     assert limits(mean_of(0, 1e-3) + zero**2)[1] == pytest.approx(limits(zero)[1] ** 2, rel=0.1)
-    low, high = limits(zero * ut.infer([-4, -1, 0, 1, 4], "normal")["mu"])
-    assert -4 < low == pytest.approx(-high, rel=0.02)
+    product = (zero * ut.infer([-4, -1, 0, 1, 4], "normal")["mu"]).interval()
+    assert -4 < product.low == pytest.approx(-product.high, abs=3 * product.mc_error)
+    assert product.high > 5 * product.mc_error
 
 
 def test_a_maximum_reaches_as_far_as_its_vaguest_term():

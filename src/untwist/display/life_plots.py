@@ -31,7 +31,7 @@ class Outlook:
 
 def plot_modes(fit: ModesFit, *, level: float = 0.95, ax: Any = None) -> Any:
     """The share that would fail by each mode alone, and that which fails by any."""
-    ax, x = axes(ax), grid(fit, "cdf", 40)
+    ax, x = axes(ax), grid(fit, "cdf", 20)
     shade(ax, x, fit.dist.cdf(x).interval(level), words="all modes")
     ax.plot(*positions(fit.sample), "o", color=ACCENT, ms=3)
     for (mode, part), colour in zip(fit.apart().items(), cycle(COLOURS[1:])):

@@ -134,11 +134,12 @@ def _by_stress(fit: Fit, stresses: tuple[Conditions, Array], level: float, at: C
         ax.plot(line, paper(paper.shares), color=colour, lw=1, label=plain(named(condition)))
         ax.plot(x, paper(shares), "o", color=colour, ms=4)
         reached += [*x, *line]
+    shares = np.r_[paper.shares[:-1:6], paper.shares[-1]]  # the lines are all but straight, and may be simulated
     for index, (condition, dashes) in enumerate(zip(at, cycle(("--", ":", "-.")))):
-        limits = fit.at(**condition).quantile(paper.shares).interval(level)
+        limits = fit.at(**condition).quantile(shares).interval(level)
         words = f"{percent(level)} pointwise limits" if not index else None
-        ax.fill_betweenx(paper(paper.shares), limits.low, limits.high, color=INK, alpha=0.12, lw=0, label=words)
-        ax.plot(limits.estimate, paper(paper.shares), dashes, color=INK, label=plain(named(condition)))
+        ax.fill_betweenx(paper(shares), limits.low, limits.high, color=INK, alpha=0.12, lw=0, label=words)
+        ax.plot(limits.estimate, paper(shares), dashes, color=INK, label=plain(named(condition)))
         reached += [*limits.estimate]
     paper.rule(ax, np.array(reached))
     return label(ax, "Probability plot by stress", sample.name or "value", "percent below")

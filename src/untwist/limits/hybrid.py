@@ -29,6 +29,7 @@ _LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
 _TIE = 0.01  # roots this close are equal, but for the searches that found them
 _CERTAIN = 0.02  # a log-likelihood so near 0 at a top at infinity is that of a record with no chance left in it
 _LEAST_SAMPLES, _MOST_SAMPLES, _DRAWS_A_SAMPLE = 199, 5000, 10  # each is fitted twice, so there are fewer than draws
+_CELLS = 500_000  # of simulated samples that are held at once
 _TERMS_A_DRAW = 30  # in all the samples together, so that a large model gets fewer
 
 
@@ -137,17 +138,25 @@ def _tails(
     observed = np.fmin(
         np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - held.heights, 0)), sides * profile.roots[places]
     )
-    least = (sides * (observed - _TIE)).repeat(size)
-    simulated = likelihood.simulated(points.repeat(size, axis=0), rng)
-    roots, tops = signed_roots(simulated, target, values.repeat(size), points.repeat(size, axis=0), least)
-    roots = roots.reshape(-1, size) * sides[:, None]
+    least = sides * (observed - _TIE)
+    pole = bool(profile.poles.any())
+
+    def block(rows: Array) -> Array:
+        starts = points[rows // size]
+        simulated = likelihood.simulated(starts, rng)
+        roots, tops = signed_roots(simulated, target, values[rows // size], starts, least[rows // size], pole)
+        return np.column_stack(np.broadcast_arrays(roots, tops.heights, tops.found, simulated.usable))
+
+    blocks = np.array_split(np.arange(size * len(places)), 1 + size * len(places) * likelihood.cost // _CELLS)
+    roots, heights, found, usable = np.vstack([block(rows) for rows in blocks if rows.size]).T.reshape(4, -1, size)
+    roots = roots * sides[:, None]
     extreme = ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
     if profile.escape and abs(likelihood.peak.heights[0]) < _CERTAIN:
         # The outcomes are separated, and all samples that are so and run to the same infinity are tied with this one.
-        extreme |= (np.abs(tops.heights) < _CERTAIN).reshape(-1, size) & (roots > _LEAST_SCORE)
+        extreme |= (np.abs(heights) < _CERTAIN) & (roots > _LEAST_SCORE)
     # Samples that would be refused, for too few failures or for a spike, are not among those that get limits.
-    counted = (simulated.usable & (tops.found | ~(np.abs(roots.ravel()) > observed.max() + 5))).reshape(-1, size)
-    tails = ((extreme & counted).sum(axis=1) + 1) / (np.maximum(counted.sum(axis=1), size / 2) + 2)
+    counted = (usable > 0) & ((found > 0) | ~(np.abs(roots) > observed.max() + 5))
+    tails = ((extreme & counted).sum(axis=1) + 1) / (np.maximum(counted.sum(axis=1), size / 2) + 2) / (1 + pole)
     # Samples that share the record of the certain rows are tied too, and their chance is known.
     own = _log_tail(likelihood, observed, points)
     return np.where(own > log_ndtr(-observed) + _TIE, np.maximum(tails, np.exp(own)), tails)

@@ -40,7 +40,8 @@ class Leaps:
         # A wider contour must reach further. A point that doesn't is a lesser peak of the target, and is not kept.
         path = [points[:, :half], likelihood.peak.points[function.samples, None], points[:, half:]]
         rising = np.diff(function.values(np.concatenate(path, axis=1), np.arange(count))) > 0
-        fine = rising & (touched.endings == Ending.REACHED).reshape(count, -1)
+        reached = (touched.endings == Ending.REACHED) & ~likelihood.chart.at_infinity(touched.points).any(axis=1)
+        fine = rising & reached.reshape(count, -1)
         below, above = np.minimum.accumulate([fine[:, half - 1 :: -1], fine[:, half:]], axis=-1)
         return cls(function, roots, touched, np.hstack([below[:, ::-1], above]))
 

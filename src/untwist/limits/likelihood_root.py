@@ -16,15 +16,17 @@ _FAR_OUT = 3.0  # in units of the chart
 
 
 def signed_roots(
-    likelihood: Likelihood, target: Target, values: Array, starts: Array, least: Array
+    likelihood: Likelihood, target: Target, values: Array, starts: Array, least: Array, either_side: bool = False
 ) -> tuple[Array, Peaks]:
     """For each sample, the root at its value, which is positive above the estimate, and the top.
 
     The starts have those values. A root need only be found if it is beyond the `least`, on that side, and most aren't.
+    Where the target may have a pole, a sign means nothing, and a root counts on either side.
     """
     every = np.arange(len(values))
     tops = _climbed(likelihood, likelihood, starts)
     signs = np.sign(values - _of_each(likelihood, target, len(values)).values(tops.points[:, None], every)[:, 0])
+    signs = np.sign(least) if either_side else signs
     heights, enough = likelihood.values(starts[:, None], every)[:, 0], tops.heights - least**2 / 2
     if (unsure := np.flatnonzero(~(signs * least < 0) & (heights < enough))).size:
         held = Constrained(likelihood, _of_each(likelihood, target, len(values)), values).of(unsure)

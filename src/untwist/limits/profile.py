@@ -66,7 +66,20 @@ class TargetSurface(Surface):
         bases, ends = np.repeat(peak.bases, len(which), axis=0), int(np.isfinite(self.target.range).sum())
         reach, origin = likelihood.chart.reach, likelihood.chart.start
         paths = follow_profile(likelihood, peak.heights[0], chosen, start, bases, radius, reach, origin, ends)
-        return [_short_of_overflow(likelihood, path) for path in paths]
+        return [_short_of_overflow(likelihood, chosen.within_window(i, path)) for i, path in enumerate(paths)]
+
+    def within_window(self, problem: int, path: Profile) -> Profile:
+        """A target that is still running away where a coordinate stands for infinity is infinite there."""
+        chart = self.likelihood.chart
+        if not (outside := chart.at_infinity(path.points)).any():
+            return path
+        last = outside.any(axis=1).argmax()
+        point = path.points[last].clip(-chart.window, chart.window)
+        approach = point - np.outer([4, 2, 0], outside[last] * np.sign(point))
+        before, after = np.diff(self.values(approach[None], np.array([problem]))[0])
+        if not after > 0.9 * before > 0:
+            return path
+        return Profile(path.roots[: last + 1], path.values[: last + 1], path.points[: last + 1], Ending.LEVEL)
 
 
 def _short_of_overflow(likelihood: Likelihood, path: Profile) -> Profile:
@@ -85,7 +98,7 @@ def envelope(likelihood: Likelihood, target: Target, radius: float) -> Array:
     points, found = np.repeat(peak.points, 2 * count, axis=0), np.zeros(2 * count, dtype=bool)
     if peak.rounded[0]:
         touched = maximise_on_contour(likelihood, peak.of(function.samples), function, np.full(2 * count, radius))
-        found = touched.endings == Ending.REACHED
+        found = (touched.endings == Ending.REACHED) & ~likelihood.chart.at_infinity(touched.points).any(axis=1)
         points = np.where(found[:, None], touched.points, points)
     ends, rest = function.values(points[:, None], np.arange(2 * count))[:, 0], np.flatnonzero(~found)
     paths = function.follow(rest, points[rest], radius)
@@ -195,7 +208,7 @@ def within(likelihood: Likelihood, radius: float) -> list[Array]:
 
 
 def _pooled(side: int, known: tuple[Array, Array, Array], path: Profile, least: float) -> tuple[Array, Array, Array]:
-    """TargetSurface roots, values and points, with a path added to one side. A limit is the outermost crossing of any."""
+    """Signed roots, values and points, with a path added to one side. A limit is the outermost crossing of any."""
     sign, (roots, values, points) = 2 * side - 1, known
     new = path.values > sign * values[np.argmin(np.abs(roots))]
     new[0] &= not least  # a path that goes on from the last known point repeats it
@@ -228,7 +241,7 @@ def has_kink(likelihood: Likelihood, target: Target) -> bool:
 
 
 def _interpolated(likelihood: Likelihood, target: Target, roots: Array, points: Array) -> tuple[Array, Array, Array]:
-    """TargetSurface roots, values of the target and places, along a curve through the points.
+    """Signed roots, values of the target and places, along a curve through the points.
 
     The likelihood is measured on the curve, not assumed, so a stray piece of it can't distort the rest.
     """

@@ -94,7 +94,7 @@ def profile_law(
 
     def vouch(tail: float) -> None:
         if not near.spans(scores := ndtri([tail, 1 - tail])) and not whole().spans(scores):
-            raise lost(target, "Lower the level, or use")
+            raise lost(target, "Lower the level.")
 
     def past_a_pole(x: Numbers) -> Array:
         return law((further() or near).uncut or near).cdf(x)
@@ -105,8 +105,5 @@ def profile_law(
     return Marginal(both, both, APPROXIMATE, method, shift_error=error, centre=centre, vouch=vouch, test=test)
 
 
-def lost(target: Target, remedy: str = "Use") -> DataError:
-    return DataError(
-        f"The likelihood could not be followed as far as these limits on {target.name}. "
-        f"{remedy} a model with fewer parameters."
-    )
+def lost(target: Target, remedy: str) -> DataError:
+    return DataError(f"The likelihood could not be followed as far as these limits on {target.name}. {remedy}")

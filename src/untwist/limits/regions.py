@@ -13,7 +13,7 @@ from scipy.special import chdtri, ndtr, ndtri
 from untwist.arrays import Array, Numbers, Parameters, rows_of, side_by_side, triangle
 from untwist.errors import DataError
 from untwist.limits import profile
-from untwist.mechanism.likelihood import ModelLikelihood, Shape
+from untwist.mechanism.likelihood import Shape
 from untwist.mechanism.target import Form, Target
 from untwist.numerics import outline
 from untwist.population.base import Contour, Population
@@ -34,8 +34,7 @@ def confidence_set(
         (law,) = marginals(Target.parameter(names[0], model.parameters[names[0]]))
         return _interval_set(names[0], law, level, model.columns if len(model.free) == 1 else _columns)
     if len(names) == len(model.free) and (contour := population.contour(level, target)) is not None:
-        assert population.problem.likelihood is not None
-        return _likelihood_set(population.problem.likelihood, contour)
+        return _likelihood_set(contour)
     held = _draws_set(population.draws, names, level, population.relative_ess)
     return held if target is None else _scheffe(population, marginals(target), held, level, target)
 
@@ -75,9 +74,10 @@ def _interval_set(name: str, law: Marginal, level: float, columns: Callable[[Par
     )
 
 
-def _likelihood_set(likelihood: ModelLikelihood, contour: Contour) -> ConfidenceSet:
+def _likelihood_set(contour: Contour) -> ConfidenceSet:
     """The parameters whose log-likelihood is at least the floor."""
-    floor, size, rounded = contour.floor, len(likelihood.chart.start), likelihood.shape >= Shape.CROWDED
+    likelihood, floor = contour.likelihood, contour.floor
+    size, rounded = len(likelihood.chart.start), likelihood.shape >= Shape.CROWDED
 
     def root(height: Numbers) -> Array:  # a peak on an edge is slow to find, and `contains` doesn't need it
         return np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - height, 0))

@@ -63,6 +63,10 @@ class Chart:
     # `theta`. The start and the basis then have a leading axis of samples.
     theta_of_samples: Callable[[Array, Array], Parameters] | None = None
     other_starts: Array = field(default_factory=lambda: np.zeros(0))  # where there may be more peaks than one
+    window: Numbers = np.inf  # a coordinate so far from 0 stands for infinity, and beyond it nothing changes
+
+    def at_infinity(self, points: Array) -> Array:
+        return np.abs(points) >= np.subtract(self.window, 0.1)
 
 
 class Likelihood(Surface):
@@ -189,7 +193,8 @@ class Likelihood(Surface):
         if (peak := self.rounded_peaks(top.points, top.bases, 8)).found[0]:
             return peak
         if top.found[0]:
-            return replace(top, endings=np.array([Ending.LEVEL]))
+            points = top.points.clip(-self.chart.window, self.chart.window)
+            return replace(top, points=points, endings=np.array([Ending.LEVEL]))
         corner = pattern_search(self, top.points, basis, 150)  # Newton's method can't settle on a kink
         return corner if corner.heights[0] < top.heights[0] + 0.5 else top
 
@@ -199,7 +204,7 @@ class ModelLikelihood(Likelihood):
 
     def __init__(self, model: Model, sample: Sample, chart: Chart) -> None:
         self.model, self.sample, self.chart, self.batch = model, sample, chart, Batch.of(sample)
-        self.informative = sample.count(sample.observed | sample.interval_censored)
+        self.informative = int(model.informative(self.batch)[0])
 
     def at(self, theta: Parameters) -> Array:
         """The log-likelihood at parameters, rather than at points of the chart."""
@@ -215,8 +220,7 @@ class ModelLikelihood(Likelihood):
 
     @property
     def usable(self) -> Array:
-        batch, kinds, size = self.batch, self.batch.kinds(), len(self.chart.start)
-        informative = (batch.counts * np.isfinite(batch.high - batch.low)).sum(axis=1)
+        kinds, size, informative = self.batch.kinds(), len(self.chart.start), self.model.informative(self.batch)
         both_sides = kinds["left_censored"].any(axis=1) & kinds["right_censored"].any(axis=1)
         return both_sides | (informative >= min(self.informative, size * (size > 1)))
 

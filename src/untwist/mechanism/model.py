@@ -101,6 +101,10 @@ class Model:
         """Samples that `admit` is sure to return as they are, which spares asking it about each."""
         return np.zeros(len(batch), dtype=bool)
 
+    def informative(self, batch: Batch) -> Array:
+        """For each sample, how many units were seen, or placed between two ends."""
+        return (batch.counts * np.isfinite(batch.high - batch.low)).sum(axis=1)
+
     def allow_for_rounding(self, sample: Sample) -> Sample:
         if sample.resolution or sample.rounding != "nearest":
             raise DataError(f"{self.name} takes values as they were recorded. Leave out resolution and rounding.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -103,8 +104,12 @@ class SampleLikelihood(ModelLikelihood):
     def tempered(self) -> Likelihood:
         if self.shape is not Shape.EDGE:
             return self
-        other, given = unworked(self), self.model.condition(self.chart.theta(self.start[None]), self.sample.covariates)
-        other.law, other.regular = Tempered.of(self.law, given, self.sample.n), True
+        other, theta = unworked(self), self.chart.theta(self.start[None])
+        given = self.model.condition(theta, self.sample.covariates)
+        spread = 2 * np.median(self.law.quantile(0.75, given) - self.law.quantile(0.25, given))
+        # With few failures the quartiles may lie far beyond them, and the density at those failures is a better guide.
+        seen = [np.exp(-np.median(group.terms(theta))) for group in self.groups if group.kind == "observed"]
+        other.law, other.regular = cast(Variable, Tempered(self.law, min([spread, *seen]) / self.sample.n)), True
         return other
 
     def edge_matters(self) -> bool:

@@ -17,20 +17,13 @@ import numpy as np
 from untwist.arrays import Array, Numbers, Parameters
 from untwist.mechanism.variable import Variable
 
-_SPACINGS = 1.0  # of the gap between neighbours amid the sample
-
 
 @dataclass(frozen=True)
 class Tempered:
     """In all but its density it is the law itself."""
 
     law: Variable
-    distance: float
-
-    @classmethod
-    def of(cls, law: Variable, theta: Parameters, n: int) -> Any:
-        spread = np.median(law.quantile(0.75, theta) - law.quantile(0.25, theta))
-        return cls(law, float(_SPACINGS * 2 * spread / n))
+    distance: float  # about the gap between neighbours amid the sample
 
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
         density, (below, above) = self.law.logpdf(x, theta), self.law.log_tails(x, theta)

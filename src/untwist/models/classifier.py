@@ -162,6 +162,5 @@ class _Hinge(Population):
         usual = self.large_sample_contour(self.likelihood, level)
         if self.problem.sample.n >= LARGE_SAMPLE:
             return usual
-        return Contour(
-            min(usual.floor, np.quantile(self.likelihood.at(self.draws), 1 - level)), draws=self.effective_draws
-        )
+        floor = min(usual.floor, np.quantile(self.likelihood.at(self.draws), 1 - level))
+        return Contour(self.likelihood, floor, draws=self.effective_draws)

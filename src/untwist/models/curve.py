@@ -86,7 +86,7 @@ class Curve(Conditional):
 
     @property
     def remedy(self) -> str:
-        return "Try starting values nearer the data, or a curve with fewer coefficients."
+        return "Try starting values nearer the data, bounds within which the curve is defined, or fewer coefficients."
 
     def condition(self, theta: Parameters, covariates: Array | None) -> Parameters:
         assert covariates is not None

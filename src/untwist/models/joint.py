@@ -106,8 +106,9 @@ class JointLikelihood(Likelihood):
 
         starts = [np.atleast_2d(chart.start)[0] for chart in charts]  # among many samples, the first one's
         bases = self._side_by_side([chart.basis.reshape(-1, *chart.basis.shape[-2:])[:1] for chart in charts])
-        reach = np.concatenate([chart.reach + 0 * start for chart, start in zip(charts, starts, strict=True)])
-        return Chart(theta, np.concatenate(starts), bases[0], reach=reach)
+        pairs = zip(charts, starts, strict=True)
+        reach, window = np.hstack([np.broadcast_arrays(chart.reach, chart.window, start)[:2] for chart, start in pairs])
+        return Chart(theta, np.concatenate(starts), bases[0], reach=reach, window=window)
 
     @cached_property
     def shape(self) -> Shape:

@@ -35,6 +35,7 @@ from untwist.sample import COMPLETE, Sample
 from untwist.sample.batch import Batch
 
 _MANY_STRATA, _SMALL_STRATUM = 6, 5  # levels of a factor, and outcomes in each
+_MOST_EVENTS = 250  # enough for r* in any model, and short of a large sample, since some rows may still have few
 
 
 class PredictorModel(Conditional):
@@ -107,6 +108,14 @@ class PredictorModel(Conditional):
 
     def takes_as_given(self, batch: Batch) -> Array:
         return super().takes_as_given(batch) | self.law.discrete  # samples of counts are simulated ones
+
+    def informative(self, batch: Batch) -> Array:
+        """In a few rows of large counts, the events are the units."""
+        rows = super().informative(batch)
+        if not self.law.canonical:
+            return rows
+        spare = self.sizes(batch.covariates) - batch.low if self.law.size == "trials" else np.inf
+        return np.maximum(rows, (batch.counts * np.minimum(batch.low, spare)).sum(axis=1).clip(max=_MOST_EVENTS))
 
     def likelihood(self, sample: Sample) -> PredictorLikelihood | None:
         return (CanonicalLikelihood if self.law.canonical else PredictorLikelihood).of_model(self, sample)

@@ -12,7 +12,7 @@ from scipy.special import chdtri
 from untwist.arrays import Array, Numbers, Parameters, side_by_side
 from untwist.errors import DataError
 from untwist.mechanism import Model
-from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, ModelLikelihood, Shape
 from untwist.mechanism.target import Form, Target
 from untwist.numerics.roots import one_root
 from untwist.population.confidence_set import ConfidenceSet
@@ -26,6 +26,7 @@ JOINT = "independent fits"  # the route of several populations together
 class Contour(NamedTuple):
     """The log-likelihood above which a confidence region lies."""
 
+    likelihood: ModelLikelihood
     floor: float
     guarantee: str = APPROXIMATE
     draws: float = np.inf
@@ -163,7 +164,7 @@ class Population:
 
         guess = likelihood.at(self.centre).item() - chdtri(len(self.model.free), 1 - level) / 2
         floor = one_root(excess, guess if np.isfinite(guess) else likelihood.peak.heights[0], 0.5, tolerance=1e-7)
-        return Contour(floor, self.guarantee, self.effective_draws)
+        return Contour(likelihood, floor, self.guarantee, self.effective_draws)
 
-    def large_sample_contour(self, likelihood: Likelihood, level: float) -> Contour:
-        return Contour(likelihood.peak.heights[0] - chdtri(len(self.model.free), 1 - level) / 2)
+    def large_sample_contour(self, likelihood: ModelLikelihood, level: float) -> Contour:
+        return Contour(likelihood, likelihood.peak.heights[0] - chdtri(len(self.model.free), 1 - level) / 2)

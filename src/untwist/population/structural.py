@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -17,11 +18,13 @@ from untwist.mechanism.target import Target
 from untwist.numerics.ensemble import sample_density
 from untwist.numerics.laplace import skewed_normal_draws
 from untwist.numerics.outline import FARTHEST
-from untwist.numerics.surface import Ending
+from untwist.numerics.surface import Ending, newton_maximise
 from untwist.population.base import Contour, Population
-from untwist.population.marginal import Marginal
+from untwist.population.marginal import Marginal, check_resolution
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
+
+_FEWEST_FALLS = 499
 
 
 class Structural(Population):
@@ -51,7 +54,7 @@ class Structural(Population):
 
     @property
     def notes(self) -> list[str]:
-        level = self.likelihood.tempered.peak.endings[0] == Ending.LEVEL
+        level = bool(self.likelihood.tempered.peak.endings[0] == Ending.LEVEL)
         return ["The likelihood levels off and has no peak, so some limits are open."] * level
 
     def exact(self, target: Target) -> Marginal | None:
@@ -86,9 +89,25 @@ class Structural(Population):
         return theta
 
     def contour(self, level: float, target: Target | None) -> Contour | None:
-        if self.likelihood.shape >= Shape.LEVEL and self.likelihood.informative < LARGE_SAMPLE and not self.has_draws:
-            return self.large_sample_contour(self.likelihood, level)
-        return super().contour(level, target)
+        likelihood = cast(ModelLikelihood, self.likelihood.tempered)
+        if likelihood is self.likelihood and (likelihood.informative >= LARGE_SAMPLE or self.has_draws):
+            return super().contour(level, target)
+        usual = self.large_sample_contour(likelihood, level)
+        if likelihood is self.likelihood or likelihood.informative >= LARGE_SAMPLE:
+            return usual
+        # Near an edge, the fall from the top to the truth is simulated at the estimate.
+        check_resolution(1 - level, len(self._falls))
+        floor = likelihood.peak.heights[0] - np.quantile(self._falls, level)
+        return Contour(likelihood, min(floor, usual.floor), draws=len(self._falls))
+
+    @cached_property
+    def _falls(self) -> Array:
+        likelihood, count = self.likelihood.tempered, max(self.settings.n_draws // 5, _FEWEST_FALLS)
+        points, chart = likelihood.peak.points.repeat(count, axis=0), likelihood.chart
+        simulated = likelihood.simulated(points, self.settings.rng(Stream.HYBRID))
+        tops = newton_maximise(simulated, points, np.tile(chart.basis, (count, 1, 1)), 25, 0.1, chart.reach)
+        falls = tops.heights - simulated.values(points[:, None], np.arange(count))[:, 0]
+        return falls[simulated.usable & np.isfinite(falls)]
 
     @cached_property
     def has_draws(self) -> bool:  # type: ignore[override]

@@ -15,7 +15,7 @@ from untwist.arrays import Array
 from untwist.limits import hybrid, modified_root
 from untwist.limits.bias_correction import bias_corrected
 from untwist.limits.profile import cloud, has_kink, value_at
-from untwist.limits.profile_law import RADII, lost
+from untwist.limits.profile_law import NEAR, RADII, followed, lost
 from untwist.mechanism.likelihood import Likelihood, Shape
 from untwist.mechanism.target import Form, Target
 from untwist.models.components import Components
@@ -139,7 +139,8 @@ def _modified_root_together(quantity: Quantity, likelihoods: Mapping[bytes, Like
 
 def _bias_corrected(quantity: Quantity, target: Target) -> Marginal | None:
     likelihood = quantity.population.likelihood
-    if likelihood is not None and likelihood.shape >= Shape.LEVEL and target.smooth:
+    has_top = likelihood is not None and likelihood.shape >= Shape.LEVEL
+    if has_top and (target.smooth or followed(likelihood, target, NEAR)[0].poles.any()):  # type: ignore[arg-type]
         return None
     return bias_corrected(quantity.population, target)
 
@@ -273,7 +274,7 @@ def marginals(quantity: Quantity) -> list[Marginal]:
         if left := [index for index in every if index not in laws]:
             laws |= {index: law for index, law in zip(left, method.laws(quantity, left), strict=True) if law}
     if len(laws) < len(every):
-        raise lost(quantity.target)
+        raise lost(quantity.target, quantity.population.model.remedy)
     return [laws[index] for index in every]
 
 

@@ -50,7 +50,8 @@ def series(*parts: Quantity | ArrayLike) -> Quantity:
     for part in (part for part in parts if isinstance(part, Quantity)):
         tokens = {fit.token for fit in part.fits}
         for own, other in [each for each in sets if each[0] & tokens]:
-            sets, tokens, part = [each for each in sets if each[1] is not other], tokens | own, other * part
+            sets, tokens = [each for each in sets if each[1] is not other], tokens | own
+            part = Expression(Smooth(np.multiply, True, UNIT), [other, part])
         sets.append((tokens, part))
     system = sets[0][1] if len(sets) == 1 else Series([part for _, part in sets])
     if known := [np.asarray(part) for part in parts if not isinstance(part, Quantity)]:  # they only scale the rest

@@ -79,7 +79,7 @@ class Cohort:
             if entry is not None and sample.entry is not None:
                 entry[index, used] = sample.entry
         batch = replace(batch, low=low, high=high, entry=entry)
-        informative = (batch.counts * np.isfinite(high - low)).sum(axis=1)
+        informative = model.informative(batch)
         traits = [
             designs == COMPLETE,
             designs == CENSORED,

@@ -62,6 +62,13 @@ class ScipyContinuous(LocationScale):
         return likelihood
 
     def chart(self, sample: Sample) -> Chart:
+        """SciPy's formulas lose their digits as a shape nears an end of its range, so it stops short."""
+        chart = self._by_quantiles(sample)
+        ends = [np.inf if self.parameters[name] == REAL else WINDOW for name in self.forms]
+        window = np.r_[np.full(len(self.free) - len(ends), np.inf), ends]
+        return replace(chart, theta=lambda points: chart.theta(points.clip(-window, window)), window=window)
+
+    def _by_quantiles(self, sample: Sample) -> Chart:
         """By the median and the quartiles, which stay in place as the shapes run along a ridge."""
         plain, first = super().chart(sample), len(self.free) - len(self.forms)
         if not (self.forms and self.scale_free and self.standard.defines("_ppf")):
