@@ -135,18 +135,18 @@ class TestContour:
         weights, radii = np.array([1.0, -3.0]), [0.5, 2.0, 5.0]
         touching = self.search(normal, lambda x, y: transform(x - 3 * y), radii)
         direction = COVARIANCE @ weights / np.sqrt(weights @ COVARIANCE @ weights)
-        assert touching.found.all()
+        assert (touching.endings == Ending.REACHED).all()
         assert_allclose(touching.points, CENTRE + np.outer(radii, direction), atol=1e-4)
 
     def test_a_bent_and_skewed_contour(self):
         touching = self.search(lambda x, y: x - np.expm1(x) - (y - x**2) ** 2 / 2, lambda x, y: x, [2.0])
         x = -3 - special.lambertw(-np.exp(-3), -1).real  # where eˣ − 1 − x = 2
-        assert touching.found[0]
+        assert touching.endings[0] == Ending.REACHED
         assert_allclose(touching.points[0], [x, x**2], atol=1e-4)
 
     def test_an_open_contour_is_not_found(self):
         touching = self.search(lambda x, y: np.exp(-(x**2)) - y**2, lambda x, y: x, [1.0, 2.0])
-        assert touching.found.tolist() == [True, False]
+        assert touching.endings.tolist() == [Ending.REACHED, Ending.LOST]
         assert touching.points[0, 0] == pytest.approx(np.sqrt(np.log(2)), abs=1e-4)
 
 

@@ -4,6 +4,7 @@ To pin them afresh, after a change that is meant to move them, run this file.
 """
 
 import json
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -58,7 +59,8 @@ CASES = {
     "weights": (lambda: [ut.regress("~ x", TABLE, y=STOPPED, family="weibull", weights=1 + TABLE["lot"])["x"]],),
     "varying": (lambda: of_regression(LIVES, "lognormal", varying={"sigma": "~ x"}),),
     "poisson regression": (of_regression, COUNTS, "poisson"),
-    "negative binomial regression": (of_regression, COUNTS, "negativebinomial"),
+    # Its dispersion may be 0, and so is not a regular case.
+    "negative binomial regression": (lambda: itemgetter(0, 1, 3)(of_regression(COUNTS, "negativebinomial")),),
     "logistic regression": (of_regression, COUNTS > 6, "bernoulli"),
     "batches": (of_batches,),
     "curve": (of_curve,),

@@ -23,8 +23,8 @@ from untwist.population.settings import Settings, Stream
 
 HYBRID, LIKELIHOOD_ROOT = "hybrid resampling", "likelihood root"
 _AIM, _NEAR_THE_AIM = 1.85, 0.35  # the score at which to simulate: by the usual limits, with enough samples beyond
-_TURNS = 4  # at coming near it, on each side
-_RADIUS = 4.2  # out to which the profile is followed at first. It is doubled if that falls short
+_TURNS = 5  # at coming near it, on each side
+_RADIUS = 4.2  # out to which the profile is followed at first. It is doubled, up to twice, if that falls short
 _LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
 _TIE = 0.01  # roots this close are equal, but for the searches that found them
 _CERTAIN = 0.02  # a log-likelihood so near 0 at a top at infinity is that of a record with no chance left in it
@@ -65,7 +65,7 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
     anchors: dict[int, dict[float, float]] = {-1: {}, 1: {}}  # on each side, the true score for each rough one
     for turn in range(_TURNS):
         if any(_falls_short(*scored(radius), side, score) for side, score in wanted.items()):
-            radius = 2 * _RADIUS
+            radius = min(2 * radius, 4 * _RADIUS)
         profile, rough = scored(radius)
         places = {side: _nearest(rough, side, score) for side, score in wanted.items()}
         places = {
@@ -138,8 +138,8 @@ def _tails(
     observed = np.fmin(
         np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - held.heights, 0)), sides * profile.roots[places]
     )
-    least = sides * (observed - _TIE)
-    pole = bool(profile.poles.any())
+    separated, pole = profile.escape and abs(likelihood.peak.heights[0]) < _CERTAIN, bool(profile.poles.any())
+    least = sides * (_LEAST_SCORE if separated else observed - _TIE)
 
     def block(rows: Array) -> Array:
         starts = points[rows // size]
@@ -151,8 +151,7 @@ def _tails(
     roots, heights, found, usable = np.vstack([block(rows) for rows in blocks if rows.size]).T.reshape(4, -1, size)
     roots = roots * sides[:, None]
     extreme = ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
-    if profile.escape and abs(likelihood.peak.heights[0]) < _CERTAIN:
-        # The outcomes are separated, and all samples that are so and run to the same infinity are tied with this one.
+    if separated:  # all samples that are so, and run to the same infinity, are tied with this one
         extreme |= (np.abs(heights) < _CERTAIN) & (roots > _LEAST_SCORE)
     # Samples that would be refused, for too few failures or for a spike, are not among those that get limits.
     counted = (usable > 0) & ((found > 0) | ~(np.abs(roots) > observed.max() + 5))

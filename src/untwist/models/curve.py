@@ -226,4 +226,5 @@ class _NormalCurve(Structural):
         if not is_location(self.model, target):
             return super().contour(level, target)
         n, size = self.problem.sample.n, len(self.model.slopes)
-        return Contour(self.likelihood.peak.heights[0] - n / 2 * np.log1p(chi_square_ratio(size, n - size, level)))
+        fall = n / 2 * np.log1p(chi_square_ratio(size, n - size, level))
+        return Contour(self.likelihood, self.likelihood.peak.heights[0] - fall)

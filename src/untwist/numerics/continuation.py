@@ -150,7 +150,10 @@ class _Walks:
         """The logarithm of how much the function has grown since the root last rose, and didn't fall back."""
         path = self.profile(i, Ending.LOST)
         before, after = path.values[:-1], path.values[1:]
-        growth = after - before if self.logarithmic else np.where(before > 0, np.log(after / before), 0).clip(0, 2)
+        growth = after - before
+        if not self.logarithmic:  # just past 0, any number grows manyfold
+            scale = np.maximum(before, before - self.first_value[i] + self.first_stride[i])
+            growth = np.where(before > 0, np.log1p(growth / scale), 0).clip(0, 2)
         flat = np.diff(np.maximum(path.roots, _QUIET)) <= _LEVEL_RATE * growth + 1e-4
         flat &= np.diff(np.linalg.norm(path.points - self.origin, axis=1)) > -_INWARD  # it may be coming off a ridge
         return float(growth[::-1] @ np.minimum.accumulate(flat[::-1]))
@@ -186,7 +189,8 @@ class _Walks:
         """Why a walk can't go on. Far out, arithmetic may give way before the whole level span has been seen."""
         roots, values, _ = zip(*self.trails[i], strict=True)
         flat = is_flat(np.array(roots), np.array(values), self.logarithmic)
-        if self.level(i) >= _LEVEL_SPAN / 2 or (flat and not converged):
+        far = self.logarithmic or self.length(i) > _MOST_GROWTH * self.first_stride[i]
+        if self.level(i) >= _LEVEL_SPAN / 2 or (flat and far and not converged):
             return Ending.LEVEL
         return Ending.EDGE if converged else Ending.LOST
 
@@ -201,7 +205,7 @@ class _Walks:
 
 def is_flat(roots: Array, values: Array, logarithmic: bool) -> bool:
     """Whether the root all but stopped rising while the function last grew e-fold."""
-    earlier = values[-1] - 1 if logarithmic else values[-1] / np.e
+    earlier = values[-1] - 1 if logarithmic else min(values[-1] / np.e, values[0] + np.ptp(values) / np.e)
     return bool(values[0] < earlier < values[-1] and roots[-1] - np.interp(earlier, values, roots) < 5 * _LEVEL_RATE)
 
 

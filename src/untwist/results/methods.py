@@ -149,8 +149,11 @@ def _constant(quantity: Quantity, target: Target) -> Marginal | None:
     if (likelihood := quantity.population.likelihood) is None:
         return None
     points = cloud(likelihood := likelihood.tempered, RADII[-1])
-    values = value_at(likelihood, target, points[np.isfinite(likelihood(points))])
-    if not (values.size and (values == values[0]).all()):
+    for some in (points[:10], points):  # a few rule out most quantities
+        values = value_at(likelihood, target, some[np.isfinite(likelihood(some))])
+        if (values != values[:1]).any():
+            return None
+    if not values.size:
         return None
     return Marginal.of(point(float(target.range.from_unconstrained(values[0]))), APPROXIMATE, "constant")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from itertools import product
 from typing import Any
@@ -25,7 +26,10 @@ def shape_ranges(distribution: Any, known: Mapping[str, float] | None) -> dict[s
     if known is None or not names:
         return ranges
     trials = np.array(list(product(*([known[name]] if name in known else _USUAL for name in names))))
-    trials = trials[~np.isnan(distribution.support(*trials.T)[0] + np.zeros(len(trials)))]
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        trials = trials[~np.isnan(distribution.support(*trials.T)[0] + np.zeros(len(trials)))]
+    if any("non-integer" in str(each.message) for each in doubts):
+        raise DataError(f"The shape of {distribution.name} is a whole number. Give it with known=.")
     if not len(trials):
         raise DataError(f"SciPy rejects these shapes of {distribution.name}. Correct them, or give more with known=.")
     for name in (name for name in names if name not in known):
