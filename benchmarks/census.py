@@ -1,4 +1,4 @@
-"""Draw whole problems at random, ask each for 95% limits once, and list the cells of tags in which they miss too often."""
+"""Draw whole problems at random, ask each for 95% limits once, and list the cells of tags that miss too often."""
 
 import argparse
 import json

@@ -221,3 +221,32 @@ def test_an_index_takes_no_total_below_the_variance_within_batches():
     fit = ut.infer(values, "normal", batch=list("aabbcc"))
     within = values.reshape(3, 2).var(axis=1, ddof=1).mean()
     assert fit.dist.ppk(-4).estimate == pytest.approx(2 / np.sqrt(within))
+
+
+def test_a_lost_reading_lets_no_large_factor_leak_into_a_small_one():
+    part, operator, _ = np.indices((6, 3, 2)).reshape(3, -1)
+    table = {"part": part, "operator": operator, "y": 20 * part + np.random.default_rng(7).normal(0, 0.1, 36)}
+    gauges = [
+        ut.regress("y ~ 1", {key: x[lost:] for key, x in table.items()}, random=["part", "operator", "part:operator"])
+        .variance("operator", "part:operator", "residual")
+        .interval()
+        for lost in (0, 1)
+    ]
+    assert [*gauges[1]] == pytest.approx([*gauges[0]], rel=0.35)
+    assert gauges[1].low < 0.01 < gauges[1].high < 0.2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sum_of_variances_is_never_below_a_part(seed):
+    table = {"a": np.arange(24) // 8, "b": np.arange(24) // 2, "y": np.random.default_rng(seed).normal(size=24)}
+    fit = ut.regress("y ~ 1", table, random=["a", "b"])
+    whole, part = fit.variance("a", "residual").interval(), fit.variance("residual").interval()
+    assert np.all(np.array([*whole, whole.estimate]) >= np.array([*part, part.estimate]) * (1 - 1e-9))
+    assert whole.high < np.inf
+
+
+def test_coarse_values_in_batches_say_so_and_nothing_is_exact():
+    fit = ut.infer([7, 8, 8, 7, 7, 7, 8, 8, 8, 7, 8, 7], "normal", batch=np.arange(12) // 3)
+    assert "recorded values" in repr(fit)
+    assert {record["guarantee"] for record in fit.to_records()} == {"approximate"}
+    assert np.ptp(limits(fit["mu"])) > 0.4

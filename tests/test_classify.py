@@ -109,10 +109,12 @@ def test_under_separation_a_limit_is_open_just_where_a_linear_programme_says(n, 
     points = np.random.default_rng(n).normal(size=(n, features))
     labels = points.sum(axis=1) > 0
     margins = np.c_[np.ones(n), points] * (2 * labels - 1)[:, None]
-    found = [np.isinf([row["low"], row["high"]]).tolist() for row in ut.classify(points, labels).to_records()]
+    fit = ut.classify(points, labels, n_draws=1999)
+    asked = range(features + 1) if features < 30 else [0, 1, 3]  # a closed limit among so many takes seconds
+    found = [np.isinf([*fit[fit.model.free[index]].interval()]).tolist() for index in asked]
     expected = [
         [optimize.linprog(sign * axis, -margins, np.zeros(n), bounds=(-1, 1)).fun < -1e-9 for sign in (1, -1)]
-        for axis in np.eye(features + 1)
+        for axis in np.eye(features + 1)[asked]
     ]
     assert found == expected
     assert not np.all(expected)

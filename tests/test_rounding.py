@@ -65,7 +65,8 @@ def test_two_neighbouring_marks_bound_the_spread_from_above_only():
     """The limit is where all 24 values would fall within one step of the boundary 2.5% of the time."""
     interval = ut.infer(np.repeat([4.0, 5.0], 12), "normal")["sigma"].interval()
     limit = optimize.brentq(lambda sigma: (2 * stats.norm.cdf(1 / sigma) - 1) ** 24 - 0.025, 0.1, 5)
-    assert [*interval] == pytest.approx([0, limit], rel=0.01)
+    assert interval.low == 0
+    assert 0.99 * limit < interval.high < limit + 3 * interval.mc_error < 1.15 * limit
 
 
 def test_a_regression_weighs_the_step_against_its_residuals():

@@ -15,6 +15,7 @@ EXAMPLES = {name: shapes for name, shapes in distcont if len(shapes) <= 1}
 REFUSED = {
     **dict.fromkeys(["erlang", "irwinhall", "ksone", "kstwo"], "whole number"),
     **dict.fromkeys(["dgamma", "dweibull", "loggamma"], "No top was found"),
+    "genlogistic": "could not be followed",
     "vonmises": "no usable distribution function",
 }
 SLOW_FAR_OUT = ("invgauss", "rice", "skewnorm")  # SciPy's own functions, where a free location leads

@@ -89,7 +89,7 @@ class Formula:
         return found[0] if len(found) == 1 else typed
 
     def term(self, typed: str) -> tuple[list[str], list[str]]:
-        """The columns of the products of just these factors, each typed as it is or as its variable, and of larger ones."""
+        """The columns of the products of just these factors, typed as they are or as variables, and of larger ones."""
 
         def among(wanted: str, block: Block) -> bool:
             spellings = (x for each in block for x in (each.name, each.expression.typed, *each.expression.variables))

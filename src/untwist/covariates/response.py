@@ -48,7 +48,7 @@ def read_response(text: str, table: Any, words: bool = False) -> Any:
 
 
 def transformed(text: str, table: Any, sample: Sample) -> Sample:
-    """If the left side is a function of one column: the sample with that column's range, and any marks of its rounding."""
+    """If the left side is a function of one column: the sample with that column's range and marks of rounding."""
     left = parse(text).response
     if left is None or left.is_column or len(left.variables) != 1:
         return sample

@@ -35,7 +35,7 @@ def plot_modes(fit: ModesFit, *, level: float = 0.95, ax: Any = None) -> Any:
     shade(ax, x, fit.dist.cdf(x).interval(level), words="all modes")
     ax.plot(*positions(fit.sample), "o", color=ACCENT, ms=3)
     for (mode, part), colour in zip(fit.apart().items(), cycle(COLOURS[1:])):
-        ax.plot(x, part.population.typical(part.dist.cdf(x).target), "--", color=colour, label=plain(f"{mode} alone"))  # type: ignore[attr-defined]
+        ax.plot(x, part.population.typical(part.dist.cdf(x).target), "--", color=colour, label=plain(f"{mode} alone"))
         ax.plot(*positions(part.sample), "o", color=colour, ms=3)
     ax.set_ylim(bottom=0)
     return label(ax, "Failure modes", fit.sample.name or "age", "share failed")

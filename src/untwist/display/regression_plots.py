@@ -94,7 +94,8 @@ def _response(fit: Fit, model: Conditional, level: float, at: Conditions, ax: An
         logged = f"log({name})" in model.coefficients and reach.min() > 0
         ax.set_xscale("log" if logged else "linear")
         points = (np.geomspace if logged else np.linspace)(reach.min(), reach.max(), 40)
-        dist = fit.at(**{name: points})
+        usual = {size.name: np.median(size.covariates)} if size and size.kind == "weights" else {}
+        dist = fit.at(**{name: points}, **usual)
         shade(ax, points, (dist.mean() if counts else dist.median()).band(level))
         for start, end in ((reach.min(), x.min()), (x.max(), reach.max())):
             if start < end:
@@ -130,7 +131,7 @@ def _by_stress(fit: Fit, stresses: tuple[Conditions, Array], level: float, at: C
     reached = []
     for code, (condition, colour) in enumerate(zip(conditions, COLOURS, strict=False)):
         x, shares = positions(sample.part(np.flatnonzero(codes == code), sample.counts))
-        line = fit.population.typical(fit.at(**condition).quantile(paper.shares).target)  # type: ignore[attr-defined]
+        line = fit.population.typical(fit.at(**condition).quantile(paper.shares).target)
         ax.plot(line, paper(paper.shares), color=colour, lw=1, label=plain(named(condition)))
         ax.plot(x, paper(shares), "o", color=colour, ms=4)
         reached += [*x, *line]

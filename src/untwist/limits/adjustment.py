@@ -59,7 +59,7 @@ def steady(nodes: Array, corrections: Array) -> Array:
 
 
 def modified_scores(roots: Array, nodes: Array, corrections: Array) -> Array:
-    """r* at these roots, from its corrections at the nodes. Beyond them, a correction that holds r back goes on growing."""
+    """r* at these roots, from its corrections at the nodes. Beyond them, one that holds r back goes on growing."""
     within, slopes = np.clip(roots, nodes[0], nodes[-1]), (np.diff(corrections) / np.diff(nodes)).clip(max=0)
     beyond = (roots - within) * np.where(roots < 0, slopes[0], slopes[-1])
     return _rising(roots, roots + cubic(within[None], nodes[None], corrections[None]).ravel() + beyond)

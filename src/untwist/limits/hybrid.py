@@ -45,7 +45,7 @@ def likelihood_root(likelihood: Likelihood, target: Target) -> Marginal | None:
         return Trace.of(profile, _rough_scores(likelihood, profile))
 
     near = trace(_RADIUS)
-    return near and profile_law(target, near, partial(trace, 2 * _RADIUS), LIKELIHOOD_ROOT)
+    return profile_law(target, near, partial(trace, 2 * _RADIUS), LIKELIHOOD_ROOT) if near else None
 
 
 def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings) -> Marginal | None:

@@ -33,7 +33,7 @@ def modified_root(likelihood: Likelihood, target: Target) -> list[Marginal | Non
     parts = [target.part(index) for index in range(len(target.points))]
     if likelihood.shape is Shape.LEVEL:
         rests = map(likelihood.without_runaways, parts)
-        return [rest and modified_root(rest, part)[0] for rest, part in zip(rests, parts, strict=True)]
+        return [modified_root(rest, part)[0] if rest else None for rest, part in zip(rests, parts, strict=True)]
     if likelihood.shape < Shape.ROUNDED or likelihood.canonical_parameter is None:
         return [None] * len(parts)
     traces = _leapt(likelihood, target) if can_leap(likelihood, target) else [None] * len(parts)

@@ -113,7 +113,7 @@ class SampleLikelihood(ModelLikelihood):
         return other
 
     def edge_matters(self) -> bool:
-        """With fewer than 100 units r* needs a third moment of the score, so the density must end as a square or faster."""
+        """Under 100 units r* needs a third moment of the score, so the density must end as a square or faster."""
         if not _ENOUGH_FOR_A_GENTLE_ONE * len(self.chart.start) <= self.informative < _ENOUGH_FOR_ANY_EDGE:
             return self.informative < _ENOUGH_FOR_ANY_EDGE
         covariates = None if self.sample.covariates is None else self.sample.covariates[:1]

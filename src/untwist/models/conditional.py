@@ -126,7 +126,7 @@ class Conditional(Model):
         return covariates[..., -1] if self.encoder.size else np.ones(covariates.shape[:-1])
 
     def term(self, text: str) -> tuple[list[str], list[str]]:
-        """The coefficients of a term, and those of its interactions. A parameter that varies has all but its intercept."""
+        """Those of a term, and of its interactions. A parameter that varies has all but its intercept."""
         for prefix, formula in self.formulas.items():
             if text == prefix[:-1]:
                 if "Intercept" not in formula.names:

@@ -121,7 +121,7 @@ class Mixed(PredictorModel):
             values = values + spread * rng.normal(size=(shape[0], codes.max() + 1))[:, codes[self.rows]]
         return self.law.natural(values + spreads[-1] * rng.normal(size=shape) / self.strata.precision)
 
-    def residuals(self, values: Array, theta: Parameters) -> Array:  # type: ignore[override]
+    def residuals(self, values: Array, theta: Parameters) -> Array:
         """Within the levels. If there are no replicates, about the fixed effects."""
         values, strata = self.law.working(values) - self.offset, self.strata
         fixed, _, left = strata.split(values)

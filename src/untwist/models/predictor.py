@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from untwist.arrays import Array, Parameters, linear
+from untwist.arrays import Array, Numbers, Parameters, linear
 from untwist.covariates.formula import Formula
 from untwist.covariates.stacked import Size, Stacked
 from untwist.errors import DataError
@@ -95,15 +95,15 @@ class PredictorModel(Conditional):
             self._refuse_small_strata(sample.counts @ self.sizes(sample.covariates) if self.law.discrete else sample.n)
         return sample
 
-    def _refuse_small_strata(self, outcomes: float) -> None:
+    def _refuse_small_strata(self, outcomes: Numbers) -> None:
         """With a parameter for every few outcomes of yes or no, more data don't make the other estimates right."""
         factors = [factor for formula in self.formulas.values() for factor in formula.factors]
         for factor in factors if len(factors) > 1 else ():
             if len(factor.levels or ()) >= max(_MANY_STRATA, outcomes / _SMALL_STRATUM):
                 raise DataError(
-                    f"{factor.name} has {len(factor.levels or ())} levels for {outcomes:,.0f} outcomes. A parameter for "
-                    "each small stratum biases the others, however many strata there are. Leave it out or merge its "
-                    "levels. For matched pairs, infer the share of the discordant ones that go one way."
+                    f"{factor.name} has {len(factor.levels or ())} levels for {outcomes:,.0f} outcomes. A parameter "
+                    "for each small stratum biases the others, however many strata there are. Leave it out or merge "
+                    "its levels. For matched pairs, infer the share of the discordant ones that go one way."
                 )
 
     def takes_as_given(self, batch: Batch) -> Array:

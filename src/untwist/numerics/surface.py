@@ -42,7 +42,7 @@ class Surface:
         return value, (gradient / step).T, (hessian / step**2).T
 
     def step(self, points: Array, basis: Array, height: Array) -> Array:
-        """For each problem, a difference step that stays clear of rounding, even for a sharp peak far from the origin."""
+        """For each problem, a difference step that is clear of rounding, even for a sharp peak far from 0."""
         # Second differences lose 2e-16 × size/step² to rounding, and step² to truncation.
         size = np.abs(height) + largest(points / largest(basis))
         return np.sqrt(np.sqrt(2e-16 * (np.where(size < np.inf, size, 0) + self.cancellation))).clip(2e-3, 0.2)

@@ -414,7 +414,7 @@ class Distribution:
         return Direct(self.fit, target, shape, shown if shown.shape == shape and shape else self._at)
 
     def _check_size(self, target: Target) -> None:
-        """A mean is for one trial or one unit of exposure. But a weight has no unit, and a new value has its own size."""
+        """A mean is for one trial or one unit of exposure. But a weight has no unit, and a new value has a size."""
         if self.lacks is None:
             return
         (kind, name), centre = self.lacks, self.fit.population.centre

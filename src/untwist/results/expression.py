@@ -67,7 +67,7 @@ class Expression(Quantity):
         for each in quantities if function in (np.minimum, np.maximum) and len(quantities) > 1 else ():
             nested = isinstance(each, Expression) and each.rivals and each.function is function
             self.rivals += each.rivals if nested else [each]  # type: ignore[attr-defined]
-        self.function = function
+        self.function: Operation = function
         self.name = self._named(function, operands)
         self._declare(function, operands, quantities)
 

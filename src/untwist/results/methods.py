@@ -1,4 +1,4 @@
-"""The one list of methods. A quantity's limits and p-values, alone or in many samples, come from the first that applies.
+"""The one list of methods. A quantity's limits and p-values, in one sample or many, come from the first that applies.
 
 What none can vouch for is refused.
 """
@@ -188,7 +188,7 @@ METHODS = [
     Method(
         "function of one quantity",
         EXACT,
-        "Arithmetic on one quantity and plain numbers. It keeps that quantity's label, and its guarantee if it is monotone",
+        "Arithmetic on one quantity and plain numbers. It keeps the label, and if monotone the guarantee",
         _pointwise(_through_base),
         _through_base_together,
     ),

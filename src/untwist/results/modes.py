@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from numpy.typing import ArrayLike
+
 from untwist.errors import DataError
 from untwist.mechanism.lifetimes import First
 from untwist.models.competing import Competing
@@ -17,6 +19,13 @@ from untwist.results.table import Table, Tabular
 
 if TYPE_CHECKING:
     from untwist.simulation.fit_check import FitCheck
+
+
+class _Net(Distribution):
+    def cdf(self, t: ArrayLike) -> Quantity:
+        """The share that would fail if the other modes took no unit first. Such risks add up to more than the whole."""
+        risk = super().cdf(t)
+        return risk.named(f"{risk.name} (net risk)")
 
 
 class SomeModes(Tabular):
@@ -37,7 +46,7 @@ class SomeModes(Tabular):
 
     def __init__(self, fit: ModesFit, places: Sequence[int], words: str) -> None:
         self._fit, parts = fit, {fit.model.prefixes[i]: fit.model.parts[i] for i in places}
-        self._prefixes, self.dist = list(parts), Distribution(fit, First(parts), fit.dist.covariates, words=words)
+        self._prefixes, self.dist = list(parts), _Net(fit, First(parts), fit.dist.covariates, words=words)
 
     def __getitem__(self, name: str) -> Quantity:
         return self._fit[self._prefixes[0] + name if len(self._prefixes) == 1 else name]

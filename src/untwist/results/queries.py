@@ -69,7 +69,7 @@ def _of_part(fit: Fit, dist: Distribution | None, rate: float, text: str, link: 
     if text in fit.model.parameters and text not in _PLAIN:
         raise DataError(f"{text} is a parameter, so it can't be asked {link} {rest[:40]}. Name it alone.")
     quantity = quantity_named(fit, text, part, rate)
-    return quantity.named(quantity.name.removesuffix(part.words) + part.words)
+    return quantity if part.words in quantity.name else quantity.named(quantity.name + part.words)
 
 
 @dataclass(frozen=True)

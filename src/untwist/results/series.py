@@ -1,12 +1,13 @@
 """Limits on the reliability of a series, from those of its parts.
 
-Their cumulative hazards add up. So each limit on the sum is recovered from the limits on its terms, as in Zou and Donner
-(2008), Statistics in Medicine 27, 1693–1702. That takes any number of parts, and moves only as their own limits do.
+Their cumulative hazards add up. So each limit on the sum is recovered from the limits on its terms, which takes any
+number of parts, and moves only as their own limits do. Zou and Donner (2008), Statistics in Medicine 27, 1693–1702.
 """
 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -30,7 +31,7 @@ class Series(Expression):
     """The product of two or more reliabilities from separate fits."""
 
     def __init__(self, parts: Sequence[Quantity]) -> None:
-        product: Any = reduce(np.multiply, parts[:-1])
+        product: Any = reduce(operator.mul, parts[:-1])
         super().__init__(np.multiply, [product, parts[-1]])
         self.parts, self.name = parts, "series"
 

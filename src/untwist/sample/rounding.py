@@ -50,7 +50,7 @@ class Marks(Rounding):
 
     @classmethod
     def of(cls, step: float, halves: Array, first: int, last: int) -> Marks | None:
-        """From the function at marks and edges in turn, and the places of the data among those. None if it turns there."""
+        """From the function at marks and edges in turn, and the data's places among those. None if it turns there."""
         sign = np.sign(halves[last] - halves[first])
         turns = np.flatnonzero(~(sign * np.diff(np.where(np.isinf(halves), np.nan, halves)) > 0))
         start, end = turns[turns < first].max(initial=-1) + 1, turns[turns >= first].min(initial=len(halves) - 1)

@@ -23,6 +23,7 @@ from untwist.sample import Sample
 from untwist.sample.batch import Batch
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
+_CLUSTERS = np.linspace(0.1, 0.9, 5)
 
 
 class ScipyContinuous(LocationScale):
@@ -47,7 +48,7 @@ class ScipyContinuous(LocationScale):
         return fixed
 
     def structural(self, problem: Problem) -> Population | None:
-        """With no free shape the limits are exact: by quadrature where that can be trusted, and else by the bootstrap."""
+        """With no free shape the limits are exact: by quadrature where that can be trusted, or by the bootstrap."""
         if self.forms:
             return Structural(problem)
         return self.by_quadrature(problem) if self.regular and self.standard.is_log_concave() else None
@@ -58,7 +59,13 @@ class ScipyContinuous(LocationScale):
 
     def likelihood(self, sample: Sample) -> SampleLikelihood:
         likelihood = super().likelihood(sample)
-        likelihood.chart = replace(likelihood.chart, other_starts=scattered(likelihood))
+        chart, starts = likelihood.chart, scattered(likelihood)
+        if self.location_free:  # a law with heavy tails may peak at each cluster of values
+            here, beside = chart.theta(chart.start + np.outer([0, 1], np.eye(len(chart.start))[0]))["loc"][:, 0]
+            middle = self.quantile(0.5, chart.theta(chart.start[None])).item()
+            moves = (np.quantile(self.middles(sample), _CLUSTERS) - middle) / (beside - here)
+            starts = np.vstack([starts, chart.start + np.outer(moves, np.eye(len(chart.start))[0])])
+        likelihood.chart = replace(chart, other_starts=starts)
         return likelihood
 
     def chart(self, sample: Sample) -> Chart:

@@ -20,7 +20,7 @@ _USUAL = (0.3, 0.7, 2.0, 3.0, 10.0)  # among which a distribution accepts some v
 
 
 def shape_ranges(distribution: Any, known: Mapping[str, float] | None) -> dict[str, Range]:
-    """Known shapes may narrow the others, as a known a does b in truncnorm. An end that moves with a free one is open."""
+    """Known shapes may narrow the others, as a does b in truncnorm. An end that moves with a free one is open."""
     names = distribution.shapes.replace(",", " ").split() if distribution.shapes else []
     ranges = dict.fromkeys(names, REAL)
     if known is None or not names:

@@ -59,7 +59,7 @@ class Wrapped(Standard):
         return super().log_tails(x, theta) if own else self._log_tails(x, theta)
 
     def defines(self, method: str) -> bool:
-        """Whether it fills in this one of the hooks that SciPy documents for subclasses, in place of a slow general rule."""
+        """Whether it fills in this hook, which SciPy documents for subclasses, in place of a slow general rule."""
         return getattr(type(self.distribution), method) is not getattr(stats.rv_continuous, method)
 
     def _log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:

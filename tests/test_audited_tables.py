@@ -1,4 +1,4 @@
-"""Limits that carry their measurement, or are calibrated by one."""
+"""Tables and reports that carry their measured misses."""
 
 import json
 import sys
@@ -6,13 +6,9 @@ import sys
 import numpy as np
 import pytest
 from cases import CENSORED, binomial_range
-from numpy.testing import assert_allclose
-from scipy import special, stats
 
 import untwist as ut
 from untwist.cli import main
-from untwist.numerics.laplace import skewed_normal_draws
-from untwist.numerics.surface import Evaluated, newton_maximise
 from untwist.simulation import progress
 
 
@@ -68,50 +64,6 @@ def test_a_regression_is_audited_at_its_conditions(tmp_path, capsys):
     assert [row["quantity"] for row in results] == ["Intercept", "x", "shape", "time ratio:x", "B10 at x=0"]
     low, high = binomial_range(0.025, 2000)
     assert all(low <= row["audit"][side] <= high for row in results for side in ("above", "below"))
-
-
-def crowded(family, n, covariates, **options):
-    rng = np.random.default_rng(2)
-    table = {f"x{i}": rng.normal(size=n) for i in range(covariates)}
-    return ut.regress(" + ".join(table), table, y=rng.weibull(2, n), family=family, **options), table
-
-
-def test_hybrid_resampling_finds_students_limits_with_three_degrees_of_freedom():
-    fit, table = crowded("normal", 9, 5, n_draws=50_000)
-    limits, columns = (fit["x0"] + fit["x1"]).interval(), np.column_stack([np.ones(9), *table.values()])
-    (coefficients, squares, *_), weights = np.linalg.lstsq(columns, fit.sample.low), np.eye(6)[1:3].sum(axis=0)
-    error = np.sqrt(squares[0] / 3 * weights @ np.linalg.solve(columns.T @ columns, weights))
-    assert limits.method == "hybrid resampling"
-    assert 0 < limits.mc_error < 0.15 * error
-    assert_allclose(list(limits), stats.t.interval(0.95, 3, weights @ coefficients, error), atol=3 * limits.mc_error)
-
-
-def test_hybrid_resampling_holds_where_r_star_alone_missed_twice_as_often():
-    row = crowded("weibull", 12, 6)[0].audit("shape", replications=150, level=0.6, rivals=False).row("shape")
-    low, high = binomial_range(0.2, 150)
-    assert low <= row["above"] <= high
-    assert low <= row["below"] <= high
-
-
-def test_skewed_normal_draws_have_the_quantiles_of_a_log_gamma_law():
-    def draws(shape):
-        surface = Evaluated(lambda x, _: shape * x[..., 0] - np.exp(x[..., 0]))
-        peak = newton_maximise(surface, np.full((1, 1), np.log(shape)), np.full((1, 1, 1), shape**-0.5))
-        return skewed_normal_draws(
-            surface, peak, lambda x: surface.values(x, 0) + x[:, 0], 2_000_000, np.random.default_rng(0)
-        )
-
-    shares = np.array([0.025, 0.5, 0.975])
-    found = special.gammainc(101, np.exp(np.quantile(draws(100), shares)))
-    assert_allclose(special.ndtri(found), special.ndtri(shares), atol=0.02)  # with no correction, 0.1 off
-    assert draws(5) is None
-
-
-def test_a_prediction_from_many_censored_rows():
-    lives = np.random.default_rng(3).weibull(2, 20_000)
-    fit = ut.infer(ut.Sample(np.minimum(lives, 1), lives > 1), "weibull")
-    assert_allclose(stats.weibull_min.cdf(list(fit.predict().interval()), 2), [0.025, 0.975], atol=0.007)
-    assert_allclose(np.quantile(fit["shape"].draws, [0.025, 0.975]), list(fit["shape"].interval()), rtol=1e-3)
 
 
 @pytest.mark.parametrize(("patience", "shown"), [(0, True), (1e6, False)])
