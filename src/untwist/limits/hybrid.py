@@ -26,6 +26,7 @@ _AIM, _NEAR_THE_AIM = 1.85, 0.35  # the score at which to simulate: by the usual
 _TURNS = 5  # at coming near it, on each side
 _RADIUS = 4.2  # out to which the profile is followed at first. It is doubled, up to twice, if that falls short
 _LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
+_LEAST_SLOPE = 0.05  # of the true score on the rough one. With less, only a side that is level has a limit
 _TIE = 0.01  # roots this close are equal, but for the searches that found them
 _CERTAIN = 0.02  # a log-likelihood so near 0 at a top at infinity is that of a record with no chance left in it
 _LEAST_SAMPLES, _MOST_SAMPLES, _DRAWS_A_SAMPLE = 199, 5000, 10  # each is fitted twice, so there are fewer than draws
@@ -83,16 +84,16 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
         min(own.items(), key=lambda pair: abs(side * pair[1] - _AIM), default=(0, 0)) for side, own in anchors.items()
     ]
     (low, true_low), (high, true_high) = best
-    slope = (true_high - true_low) / (high - low) if high > low else 1.0
+    slope = max((true_high - true_low) / (high - low), _LEAST_SLOPE) if high > low else 1.0
 
     def trace(radius: float) -> Trace | None:
         profile, rough = scored(radius)
         return Trace.of(profile, true_low + slope * (rough - low))
 
-    if not slope > 0 or (near := trace(radius)) is None:
+    if (near := trace(radius)) is None:
         return None
     error = score_error(0.025, share_error(0.025, size)) if high > low else 0.0
-    return profile_law(target, near, partial(trace, max(2 * radius, 7 / slope)), HYBRID, error)
+    return profile_law(target, near, partial(trace, np.clip(7 / slope, 2 * radius, 8 * _RADIUS)), HYBRID, error)
 
 
 def _falls_short(profile: WholeProfile, scores: Array, side: int, wanted: float) -> bool:
