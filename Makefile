@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test test-oldest lint coverage speed
+.PHONY: example test test-oldest lint census coverage speed
 
 example: $(VENV)/.plain
 	$(BIN)/untwist infer examples/data/air_conditioning.csv --model weibull
@@ -23,6 +23,9 @@ lint: $(VENV)/.extra-test $(VENV)/.extra-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+census: $(VENV)/.extra-all
+	$(BIN)/python benchmarks/census.py $(OPTIONS)
 
 coverage: $(VENV)/.extra-all
 	$(BIN)/python benchmarks/coverage.py

@@ -1,4 +1,4 @@
-"""Measure how often limits miss, write the tables of docs/coverage.md, and fail if a promise is broken."""
+"""Measure how often limits miss, write the tables of docs/coverage-tables.md, and fail if a promise is broken."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from functools import partial
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each worker has a core to itself
 
+import irregular
 import numpy as np
 import plateau
 import separation
@@ -40,8 +41,6 @@ def bounds(study, record, count, quick):
         return low * (record["guarantee"] == "exact"), high
     if record["quantity"].startswith(("next", "tolerance")):
         return allowed(0, rate, count)
-    if study.target is None:
-        return 0, 1
     return allowed(*study.target, count) if quick else study.target
 
 
@@ -199,7 +198,24 @@ def measure_separation(executor, quick):
     return markdown(columns, rows), broken
 
 
+def measure_irregular(executor, quick):
+    count, rows, broken = 10 if quick else 2000, [], 0
+    for design in irregular.DESIGNS:
+        outcomes = list(executor.map(partial(irregular.trial, design), range(count), chunksize=5))
+        for name in dict.fromkeys(name for each in outcomes for name in each):
+            answered = [each[name] for each in outcomes if name in each]
+            *tails, unbounded = np.mean(answered, axis=0)
+            held = max(tails) <= (allowed(0, 0.035, count)[1] if quick else 0.035)
+            held &= len(answered) >= 0.75 * count and unbounded < 0.75
+            broken += not held
+            rows.append([design, name, verdict("/".join(f"{100 * tail:.1f}" for tail in tails), held)])
+            rows[-1] += [f"{100 * unbounded:.1f}", f"{100 * (1 - len(answered) / count):.1f}"]
+            print(*rows[-1], sep=" | ", flush=True)
+    return markdown(["Design", "Quantity", "Misses, %", "Open on both sides, %", "Refused, %"], rows), broken
+
+
 OTHER_SECTIONS = {
+    "irregular": measure_irregular,
     "separation": measure_separation,
     "width": measure_width,
     "fit-check": measure_fit_check,
@@ -232,7 +248,7 @@ def main():
                 )
             broken += failed
             if not options.quick:
-                replace_section("coverage.md", name, table)
+                replace_section("coverage.md" if name == "irregular" else "coverage-tables.md", name, table)
     print(f"{broken} rows are outside their targets")
     return bool(broken)
 

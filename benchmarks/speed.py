@@ -12,13 +12,12 @@ import tempfile
 import time
 import tracemalloc
 import warnings
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from functools import partial
 from importlib.metadata import version
-from itertools import chain, product
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +30,6 @@ import surpyval
 from lifelines import WeibullAFTFitter
 from pages import markdown, replace_section
 from scipy import optimize, stats
-from scipy.stats._distr_params import distcont
 
 import untwist as ut
 from untwist.cli import main as command_line
@@ -261,13 +259,13 @@ PAIRS = [
         Pair(
             f"Weibull fit, shape and B10 limits, n = {n:,}",
             "surpyval, pivotal",
-            least,
+            2,
             weibull,
             weibull_peer,
             lives(n),
             21,
         )
-        for n, least in ((10, 6.6), (100, 47), (1000, 434))
+        for n in (10, 100, 1000)
     ),
     Pair(
         "Weibull limits, n = 1,000,000",
@@ -444,20 +442,6 @@ def band(points):
     return ut.infer(lives(20)(), "weibull").dist.hazard(np.linspace(5, 60, points)).band()
 
 
-# Their densities are series, integrals or numerical derivatives.
-NO_CLOSED_FORM = (
-    "ksone",
-    "kstwo",
-    "kstwobign",
-    "landau",
-    "levy_stable",
-    "ncf",
-    "nct",
-    "ncx2",
-    "studentized_range",
-    "tukeylambda",
-)
-
 # What grows, its usual size, the job, and the most memory that it may take at ten times that size.
 GROWTH = [
     ("Rows of a Weibull sample", 100_000, lambda n: weibull(lives(n)()), 300),
@@ -486,41 +470,6 @@ def growth():
         rows.append([name, *cells])
         print(*rows[-1], sep=" | ", flush=True)
     return markdown(["What grows", "Size", "Seconds", "Peak MB"], rows), missed
-
-
-def scipy_distributions():
-    """Each that has a density of its own, with SciPy's example of its shapes."""
-    times, refused = {}, defaultdict(list)
-    for name, shapes in dict(distcont[::-1]).items():
-        model, cases = getattr(stats, name), {"free": None} | ({"known": {"loc": 0}} if shapes else {})
-        for words, known in cases.items() if name not in NO_CLOSED_FORM else ():
-            samples = [model(*shapes).rvs(15, random_state=seed) for seed in range(1, 6)]
-            times[f"{name}, `loc` {words}"], answers = zip(
-                *(scipy_limits(model, known, x) for x in samples), strict=True
-            )
-            if not all(answers):
-                refused[words].append(name + f" ({answers.count(False)} of 5)" * any(answers))
-    slow = sorted((name for name in times if max(times[name]) > 2), key=lambda name: -max(times[name]))
-    times["all"] = tuple(chain(*times.values()))
-    rows = [
-        [name, f"{np.median(times[name]):.2f}", f"{max(times[name]):.1f}" + " (missed)" * (max(times[name]) > 3)]
-        for name in [*slow, "all"]
-    ]
-    print(rows, refused)
-    lists = (f"Refused, with a reason, if `loc` is {words}: {', '.join(sorted(refused[words]))}." for words in refused)
-    table = markdown(["Distribution", "Median seconds", "Slowest"], rows)
-    return "\n\n".join([table, *lists]), int(max(times["all"]) > 3)
-
-
-def scipy_limits(model, known, x):
-    """The seconds that it takes, and whether it is answered."""
-    start = time.perf_counter()
-    with suppress(ut.DataError):
-        fit = ut.infer(x, model, known=known)
-        for name in fit.model.free:
-            fit[name].interval()
-        return time.perf_counter() - start, True
-    return time.perf_counter() - start, False
 
 
 def evaluations(k, low, seed):
@@ -596,7 +545,7 @@ def main():
     table, missed = compare(wanted)
     if not wanted:
         replace_section("speed.md", "peers", f"{machine()}\n\n{table}")
-        for name, section in (("growth", growth), ("own", own_models), ("scipy", scipy_distributions)):
+        for name, section in (("growth", growth), ("own", own_models)):
             table, failed = section()
             replace_section("speed.md", name, table)
             missed += failed

@@ -33,6 +33,7 @@ TRUTHS = {
 }
 KNOWN = {"binomial": {"trials": 8}}
 CLOSE, NEAR = (0.02, 0.03), (0.015, 0.035)
+SCIPY = (0, 0.045)  # four standard errors of 1,000 replications
 CHEAP = 20_000  # replications, where they are analysed together
 
 
@@ -43,7 +44,7 @@ class Study:
     model: str
     design: str
     run: Callable
-    target: tuple[float, float] | None = None
+    target: tuple[float, float] = (0, 0.035)
     replications: int = 4000
     level: float = 0.95
     rivals: tuple[str, ...] = ()
@@ -478,11 +479,12 @@ def from_scipy():
         truth = {"loc": 0, "scale": 2} | ({} if shape is None else {model.shapes: shape})
         label, names = name + ", loc known" * bool(known), [model.shapes or "scale", "quantile:0.9"]
         # As their shapes grow these tend to the exponential and the Gumbel, which ten values seldom rule out.
-        options = {"may_be_open": name in ("lomax", "genlogistic"), "replications": 1000}
+        options = {"may_be_open": name in ("lomax", "genlogistic"), "replications": 1000, "target": SCIPY}
         yield simulated(
             model, "", 10, names, truth=truth, label=label, audit={"known": known, "n_draws": 399}, **options
         )
     options = {"truth": {"s": 0.6, "loc": 0, "scale": 1}, "label": "lognorm", "replications": 1000, "may_be_open": True}
+    options["target"] = SCIPY
     for design, stop in (("", {}), ("stopped with half failed", {"stop_at_time": 1})):
         yield simulated(stats.lognorm, design, 20, ["loc", "B10"], audit={"n_draws": 399, **stop}, **options)
 

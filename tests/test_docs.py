@@ -52,6 +52,9 @@ def test_examples(page, capsys):
             assert [line for line in shown if line.strip() not in ("", "...") and not appears(line, output)] == []
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", text):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.MULTILINE)
+        assert anchor in [re.sub(r"[^a-z0-9 -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_the_articles_five_figures(monkeypatch, tmp_path):
