@@ -15,7 +15,7 @@ from untwist.mechanism.model import Source
 from untwist.population.settings import Settings
 from untwist.sample.batch import Batch, first_equal
 from untwist.sample.design import Observed
-from untwist.simulation.cohort import alike
+from untwist.simulation.cohort import by_route
 from untwist.simulation.replicate import Study
 
 GROUPS = 12
@@ -111,7 +111,7 @@ def test_simulated_samples_go_together_and_have_their_own_limits(make, ask):
     studies = [Study(Source(f.model, f.population.centre, f.sample.covariates), Observed(f.sample), f) for f in make()]
     with np.errstate(all="ignore"):
         cohorts = [study.cohort(rng, 20, Settings()) for study in studies]
-        for group in alike(cohorts):
+        for group in by_route(cohorts):
             for index, limits in zip(group.members, group.limits(ask, 0.95, "both"), strict=True):
                 if not np.isnan(limits).any():
                     alone = ask(*(cohort.fit(index) for cohort in cohorts)).interval()

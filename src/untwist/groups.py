@@ -23,12 +23,12 @@ from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.table import Table, Tabular
 from untwist.sample.partition import Partition
-from untwist.simulation.answers import Answers, Question, Respondents
+from untwist.simulation.answers import Answers, CohortAnalysis, LimitsWanted
 from untwist.simulation.cohort import Cohort, cohort_size
 from untwist.simulation.progress import progress_bar
 
 Result = TypeVar("Result")
-Block = tuple[Array, Respondents]  # groups of like size, which are analysed in one piece of work
+Block = tuple[Array, CohortAnalysis]  # groups of like size, which are analysed in one piece of work
 _MOST_PRINTED = 20  # groups: printing is no reason to analyse thousands
 
 
@@ -92,7 +92,7 @@ class Groups(Tabular):
     def errors(self) -> dict[Hashable, str]:
         """Why each group that could not be analysed was refused, by label."""
         reasons = dict(self._partition.faults)
-        for members, found in self._of_each(self._blocks, Respondents.refusals):
+        for members, found in self._of_each(self._blocks, CohortAnalysis.refusals):
             reasons |= {int(members[index]): reason for index, reason in found.items()}
         return {self.groups[index]: reasons[index] for index in sorted(reasons)}
 
@@ -155,12 +155,12 @@ class Groups(Tabular):
         for query in (query.plain() for query in queries):
             ask = None if query.content else query.quantity
             name = ask(self.first).name if ask else f"tolerance:{query.content:g}"
-            asked.append((Question(query.interval, query.level, query.side, ask), name, (), None))
+            asked.append((LimitsWanted(query.interval, query.level, query.side, ask), name, (), None))
         return self._intervals(asked, count)
 
     def interval(self, ask: Callable[[Fit], Quantity], level: float, side: str) -> GroupInterval:
         one = ask(self.first)
-        question = Question(lambda fit: ask(fit).interval(level, side), level, side, ask, math.prod(one.shape))
+        question = LimitsWanted(lambda fit: ask(fit).interval(level, side), level, side, ask, math.prod(one.shape))
         if (cells := 4 * question.points * len(self)) > MAX_CELLS:
             raise DataError(f"These limits are {cells:,} numbers, and the most is {MAX_CELLS:,}. Use fewer points.")
         return self._intervals([(question, one.name, one.shape, one.at)])[0]
@@ -180,7 +180,7 @@ class Groups(Tabular):
         return [self.first.heading()[0], f"Groups: {len(self):,}"]
 
     def _intervals(
-        self, asked: Sequence[tuple[Question, str, tuple[int, ...], Array | None]], count: int | None = None
+        self, asked: Sequence[tuple[LimitsWanted, str, tuple[int, ...], Array | None]], count: int | None = None
     ) -> list[GroupInterval]:
         """For each question, with the name, the shape and the points of its answer."""
         groups, questions = self.groups[:count], [question for question, *_ in asked]
@@ -228,12 +228,12 @@ class Groups(Tabular):
         while left.size:
             members, left = np.split(left, [cohort_size(partition.sizes[left[0]])])
             blocks.append(
-                (members, Respondents(Cohort(self.first, partition.batch(members), [settings] * len(members))))
+                (members, CohortAnalysis(Cohort(self.first, partition.batch(members), [settings] * len(members))))
             )
         return blocks
 
     def _of_each(
-        self, blocks: Sequence[Block], work: Callable[[Respondents], Result]
+        self, blocks: Sequence[Block], work: Callable[[CohortAnalysis], Result]
     ) -> Iterator[tuple[Array, Result]]:
         results = self.settings.map(work, [respondents for _, respondents in blocks])
         with progress_bar("Analysing groups", sum(len(members) for members, _ in blocks)) as advance:

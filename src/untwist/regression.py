@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from untwist.arrays import Array, quiet
 from untwist.covariates import Formula, check_response, parse, read_response
+from untwist.covariates.covariate import line_numbers, look_up
 from untwist.covariates.response import transformed
 from untwist.covariates.stacked import Size, Stacked
-from untwist.covariates.variable import line_numbers, look_up
 from untwist.errors import DataError
 from untwist.families import FAMILIES, resolve
 from untwist.families.affine import LOCATION

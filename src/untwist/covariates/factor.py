@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from untwist.arrays import Array
-from untwist.covariates.expression import Expression, Learner
+from untwist.covariates.calculation import Calculation, Learner
+from untwist.covariates.covariate import declared_levels, holds_numbers, level_codes, levels_of, tidy
 from untwist.covariates.functions import C, functions
 from untwist.covariates.rowwise import is_rowwise
 from untwist.covariates.terms import MOST_TERMS
-from untwist.covariates.variable import declared_levels, holds_numbers, level_codes, levels_of, tidy
 from untwist.errors import DataError, require
 from untwist.sample.columns import as_cells, as_numbers, refuse_missing, refuse_rows
 
@@ -32,7 +32,7 @@ class Factor:
         If the columns add up to the intercept, the labels and the coding of those that are used beside it.
     """
 
-    def __init__(self, expression: Expression, columns: Mapping[str, Any], rows: Array | None) -> None:
+    def __init__(self, expression: Calculation, columns: Mapping[str, Any], rows: Array | None) -> None:
         self.expression, self.name, self.learner = expression, str(expression), Learner(expression)
         self.levels: list[Any] | None = None
         self.contrasts: tuple[list[str], Array] | None = None

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from untwist.arrays import Array, quiet
+from untwist.covariates.covariate import Covariate, line_numbers, read_columns
 from untwist.covariates.factor import Factor
 from untwist.covariates.functions import check_temperatures
 from untwist.covariates.terms import check_count, parse
-from untwist.covariates.variable import Variable, line_numbers, read_columns
 from untwist.errors import DataError
 from untwist.sample import Sample
 from untwist.sample.columns import check_paired, refuse_rows, shared_index
@@ -45,7 +45,7 @@ class Formula:
         rows = line_numbers(table) if given else None
         rows = (np.arange(1, len(kept) + 1) if rows is None else rows)[kept]
         self.cells = {name: column[kept] for name, column in cells.items()}
-        self.variables = {name: Variable(name, given[name], self.cells[name]) for name in given}
+        self.variables = {name: Covariate(name, given[name], self.cells[name]) for name in given}
         columns = {name: variable.series(self.cells[name], rows) for name, variable in self.variables.items()}
 
         factors, fewest = {}, 0

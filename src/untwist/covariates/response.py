@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from untwist.arrays import quiet
-from untwist.covariates.expression import Learner
+from untwist.covariates.calculation import Learner
+from untwist.covariates.covariate import Covariate, holds_numbers, line_numbers, look_up, read_columns
 from untwist.covariates.factor import Factor
 from untwist.covariates.functions import functions
 from untwist.covariates.terms import parse
-from untwist.covariates.variable import Variable, holds_numbers, line_numbers, look_up, read_columns
 from untwist.errors import DataError, require
 from untwist.sample import Sample
 from untwist.sample.columns import as_cells, as_numbers, check_paired, is_missing
@@ -28,7 +28,7 @@ def read_response(text: str, table: Any, words: bool = False) -> Any:
     if left is None:
         raise DataError("There is no response. Put it on the left of the formula, as in 'y ~ x', or pass y=.")
     given, cells, index = read_columns(table, left.variables)
-    variables = [Variable(name, given[name], cells[name]) for name in given]
+    variables = [Covariate(name, given[name], cells[name]) for name in given]
     if words and left.is_column and variables[0].levels is not None:
         return given[variables[0].name]
     factor = None

@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NoReturn
 
-from untwist.covariates.expression import QUOTED, Expression
+from untwist.covariates.calculation import QUOTED, Calculation
 from untwist.errors import DataError
 
 MOST_TERMS = 100
 MOST_PRODUCTS = MOST_TERMS**2  # in one step of an expansion: room to cross any two sums that are within the limit
 
-Term = tuple[Expression, ...]  # the factors of a product; the intercept has none
-Terms = dict[frozenset[Expression], Term]  # in order, with a:b and b:a as one
+Term = tuple[Calculation, ...]  # the factors of a product; the intercept has none
+Terms = dict[frozenset[Calculation], Term]  # in order, with a:b and b:a as one
 
 _TOKEN = re.compile(rf"{QUOTED}|\*\*|[\w.]+|\S")
 _NUMBER = re.compile(r"[0-9.]+(?:[eE][0-9]*)?")
@@ -27,12 +27,12 @@ _ARITHMETIC = "For arithmetic, use I(), as in I(x**2), I(1/x) or I(y - x)."
 
 @dataclass(frozen=True)
 class Parsed:
-    response: Expression | None
+    response: Calculation | None
     terms: list[Term]
-    nestings: list[set[Expression]]  # the factors around each /, of which one must turn out to be a category
+    nestings: list[set[Calculation]]  # the factors around each /, of which one must turn out to be a category
 
     @property
-    def factors(self) -> list[Expression]:
+    def factors(self) -> list[Calculation]:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
 
     @property
@@ -61,7 +61,7 @@ class _Parser:
 
     def __init__(self, text: str) -> None:
         self.text, self.tokens = text, _tokens(text)[::-1]
-        self.nestings: list[set[Expression]] = []
+        self.nestings: list[set[Calculation]] = []
 
     def formula(self) -> Parsed:
         response = None
@@ -134,7 +134,7 @@ class _Parser:
             self.refuse("a bracket leaves no terms. Take it out.")
         return terms
 
-    def factor(self) -> Expression:
+    def factor(self) -> Calculation:
         token = self.tokens.pop() if self.tokens else ""
         if token != "." and _NUMBER.fullmatch(token):
             if self.take("|"):
@@ -144,7 +144,7 @@ class _Parser:
             )
         if token == "." or not re.match(r"[\w.]|[`{].", token, re.DOTALL):
             self.unexpected(token)
-        return Expression.read(token)
+        return Calculation.read(token)
 
     def crossed(self, left: Terms, right: Terms) -> Terms:
         if shared := frozenset().union(*left) & frozenset().union(*right):

@@ -13,7 +13,7 @@ from untwist.results.table import Table
 if TYPE_CHECKING:
     from untwist.simulation.audit import Audit
 
-Rows = TypeVar("Rows", Table, "Audit")
+Shown = TypeVar("Shown", Table, "Audit")
 
 
 def checked_rate(rate: float | None, name: str) -> float:
@@ -35,7 +35,7 @@ def period_words(model: str, rate: float | None) -> str:
     return period_unit(model, rate) + ("" if rate is None else f", at {rate:g} peaks a year")
 
 
-def with_periods(rows: Rows, model: str, rate: float | None = None) -> Rows:
+def with_periods(rows: Shown, model: str, rate: float | None = None) -> Shown:
     """Say what the periods count, in a note and in the record of each return level."""
     if not any(is_return_level(record["quantity"]) for record in rows.records):
         return rows

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from untwist.mechanism.target import Target
 
 LARGE_SAMPLE = 1000  # informative units, from which large-sample theory is as good as a simulation
-REACH = 100.0  # in a chart's units, which are logarithms or spreads: where it is level this far, a search stops
+_LEVEL_REACH = 100.0  # in a chart's units, which are logarithms or spreads: where it is level this far, a search stops
 _FURTHER = 1e6  # times the reach, at which a level ridge is looked at once more
 _LADDER = np.r_[0, np.outer([1, -1], 4.0 ** np.arange(-1, 7)).ravel()]  # standard errors by which a start may be off
 _LEAST_UNITS = 2.5  # for each parameter. With 2, r* missed 4 to 5% on one side in Weibull regressions, and with 2.5, 3%
@@ -58,7 +58,7 @@ class Chart:
     start: Array
     basis: Array  # its columns are about one standard error long
     log_jacobian: Callable[[Array], Array] = _nothing  # the structural route's prior
-    reach: Numbers = REACH
+    reach: Numbers = _LEVEL_REACH
     # Where many samples each have an origin of their own, this takes the sample of each point too, in place of
     # `theta`. The start and the basis then have a leading axis of samples.
     theta_of_samples: Callable[[Array, Array], Parameters] | None = None

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from untwist.arrays import Array, Parameters
-from untwist.covariates.variable import tidy
+from untwist.covariates.covariate import tidy
 from untwist.errors import DataError, spelled
 from untwist.families.family import Family
 from untwist.mechanism import Model

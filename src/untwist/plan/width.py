@@ -18,7 +18,7 @@ from untwist.results.fit import Fit
 from untwist.results.queries import Query
 from untwist.results.table import Table, Tabular, percent
 from untwist.sample.design import Stated
-from untwist.simulation.answers import Question, Respondents
+from untwist.simulation.answers import CohortAnalysis, LimitsWanted
 from untwist.simulation.replicate import Study
 
 _FIRST, _MOST_GROWTH = 20, 30  # the n that is tried first, and the factor by which one step may change it
@@ -131,7 +131,7 @@ def precision(
         raise DataError(f"A plan simulates a model with parameters, and {built.name} has none. Choose a family.")
     source = Source(built, built.columns({**built.checked(truth, "truth", complete=True), **built.known}))
     analyst = Fit(built, Stated(_FIRST).recorded(source, np.random.default_rng(0), 1).sample(0), settings)
-    question = Question(query.interval, level, "both", None if query.content else query.quantity)
+    question = LimitsWanted(query.interval, level, "both", None if query.content else query.quantity)
     if query.plain().side != "both":
         raise DataError(f"{quantity} has one limit, and so no width. Plan for the quantile, such as B10.")
     if question.ask:
@@ -142,7 +142,7 @@ def precision(
         cohort = Study(source, design, analyst).cohort(
             settings.rng(Stream.AUDIT), min(count, max(_MOST_VALUES // n, 15)), settings
         )
-        low, _, high, _ = Respondents(cohort).answers([question])[0].numbers[:, 0].T
+        low, _, high, _ = CohortAnalysis(cohort).answers([question])[0].numbers[:, 0].T
         widths = np.abs(np.log(high / low)) if ratio else high - low
         return Trial(n, float(np.median(np.nan_to_num(widths, nan=np.inf, posinf=np.inf))), float(np.isnan(low).mean()))
 

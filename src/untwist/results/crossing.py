@@ -29,7 +29,7 @@ from untwist.sample import Sample
 from untwist.sample.points import as_points
 from untwist.sample.rounding import Rounding
 
-Rows = Callable[[Array], Array]  # of covariates, at values of the unknown on its unconstrained scale
+Encoding = Callable[[Array], Array]  # rows of covariates, at values of the unknown on its unconstrained scale
 
 
 class _Celsius(Range):
@@ -152,7 +152,7 @@ def _with_readings(fit: Fit, model: Conditional, readings: Any, place: Mapping[s
 
 def _domain(
     name: str, fitted: Array, rows_at: Callable[[Range, Array], Array], typical: Callable[[Array], Array]
-) -> tuple[Range, Array, Rows]:
+) -> tuple[Range, Array, Encoding]:
     """A range on which the formula is a polynomial, or else monotone, or else defined, and the data's ends in it."""
 
     def monotone(levels: Array) -> bool:
@@ -178,7 +178,7 @@ def _domain(
     return min(found, key=lambda each: each[0])[1:]
 
 
-def _polynomial(rows_at: Rows, ends: Array, grid: Array, rows: Array) -> Rows | None:
+def _polynomial(rows_at: Encoding, ends: Array, grid: Array, rows: Array) -> Encoding | None:
     """A formula is slow to evaluate, and most are polynomials in the unknown or its logarithm."""
 
     def polynomial(coefficients: Array, u: Array) -> Array:
@@ -194,7 +194,12 @@ def _polynomial(rows_at: Rows, ends: Array, grid: Array, rows: Array) -> Rows | 
 
 
 def _root(
-    level: Callable[[Parameters, Array], Array], theta: Parameters, wanted: Array, rows: Rows, ends: Array, reach: float
+    level: Callable[[Parameters, Array], Array],
+    theta: Parameters,
+    wanted: Array,
+    rows: Encoding,
+    ends: Array,
+    reach: float,
 ) -> Array:
     """In units in which the chord across the data rises from 0 to 1. On a straight line, the chord is the answer."""
     first, last = (level(theta, each[None]) for each in rows(ends))

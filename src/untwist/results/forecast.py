@@ -110,10 +110,10 @@ class Forecast(Direct):
         kinds, codes = np.unique(keys, axis=0, return_inverse=True)
         units = np.bincount(codes.ravel(), sample.counts[running])
         if covariates is None and len(kinds) > _MANY_AGES:
-            kinds, units = self._alike(kinds[:, 0], units)
+            kinds, units = self._merged(kinds[:, 0], units)
         return kinds[:, 0], units.astype(np.int64), None if covariates is None else kinds[:, 1:]
 
-    def _alike(self, ages: Array, units: Array) -> tuple[Array, Array]:
+    def _merged(self, ages: Array, units: Array) -> tuple[Array, Array]:
         """Among thousands of ages, neighbours go together only if nothing that the forecast reads tells them apart."""
         (fit,), edges = (
             self.fits,

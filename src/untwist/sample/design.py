@@ -14,7 +14,7 @@ from untwist.sample.rounding import Rounding, check_rounding
 from untwist.sample.sample import CENSORED, COMPLETE, FAILURE_CENSORED, Sample
 
 
-class Source(Protocol):
+class ValueSource(Protocol):
     """A model at given parameters. `rows` are those of the real sample for which the values stand."""
 
     def simulate(self, rng: np.random.Generator, size: int, rows: Array) -> Array: ...
@@ -51,7 +51,7 @@ class Stated:
     def rows(self) -> int:
         return self.n
 
-    def recorded(self, source: Source, rng: np.random.Generator, size: int) -> Batch:
+    def recorded(self, source: ValueSource, rng: np.random.Generator, size: int) -> Batch:
         """Many samples, as the user would give them."""
         rows = np.arange(self.n)
         values = source.simulate(rng, size, rows)
@@ -85,13 +85,13 @@ class Observed:
         """About how many a simulated sample has."""
         return self.real.count(~self.real.right_censored) + int(self.real.right_censored.sum())
 
-    def recorded(self, source: Source, rng: np.random.Generator, size: int) -> Batch:
+    def recorded(self, source: ValueSource, rng: np.random.Generator, size: int) -> Batch:
         """Many more samples as the user would give them, with all that they said of the real one."""
         real = self.real.as_points or self.real
         design = FAILURE_CENSORED if real.design == FAILURE_CENSORED else real.stated_design
         return replace(self._recorded(source, rng, size), real=real, stated_design=design)
 
-    def _recorded(self, source: Source, rng: np.random.Generator, size: int) -> Batch:
+    def _recorded(self, source: ValueSource, rng: np.random.Generator, size: int) -> Batch:
         real = self.real
         if real.gauge is not None and real.as_points is not None:
             batch = Observed(real.as_points.revised(entry=real.entry))._recorded(source, rng, size)
@@ -108,7 +108,7 @@ class Observed:
             return Batch(values, values, np.ones((size, real.n)), None, rows)
         return (self._censored if real.design == CENSORED else self._stopped_at_failures)(source, rng, size, rows)
 
-    def _stopped_at_failures(self, source: Source, rng: np.random.Generator, size: int, rows: Array) -> Batch:
+    def _stopped_at_failures(self, source: ValueSource, rng: np.random.Generator, size: int, rows: Array) -> Batch:
         """Units leave at the same failures, counted in order, as they did in the real test."""
         real = self.real
         rows = rows[np.lexsort((real.right_censored[rows], real.low[rows]))]
@@ -118,7 +118,7 @@ class Observed:
         times = source.quantile(-np.expm1(-hazard), rows)
         return Batch(times, np.where(failed, times, np.inf), np.tile(counts, (size, 1)), None, rows)
 
-    def _censored(self, source: Source, rng: np.random.Generator, size: int, rows: Array) -> Batch:
+    def _censored(self, source: ValueSource, rng: np.random.Generator, size: int, rows: Array) -> Batch:
         """A censored unit keeps its limit. Any other draws one that it could have had, from those seen."""
         real = self.real
         stop = _limits(real.low, real.high, real.counts, rows, rng, size)

@@ -14,11 +14,11 @@ from untwist.limits.adjustment import MODIFIED_ROOT
 from untwist.population.marginal import APPROXIMATE
 from untwist.results.fit import Fit
 from untwist.results.interval import Interval
-from untwist.simulation.cohort import Alike, Ask, Cohort, alike
+from untwist.simulation.cohort import Ask, Cohort, SameRoute, by_route
 
 
 @dataclass(frozen=True)
-class Question:
+class LimitsWanted:
     interval: Callable[[Fit], Interval]
     level: float
     side: str
@@ -39,17 +39,17 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Respondents:
+class CohortAnalysis:
     """A cohort that is asked more than once, and so keeps its peaks."""
 
     cohort: Cohort
 
     @cached_property
-    def sets(self) -> list[Alike]:
-        return list(alike([self.cohort]))
+    def sets(self) -> list[SameRoute]:
+        return list(by_route([self.cohort]))
 
-    def __reduce__(self) -> tuple[type[Respondents], tuple[Cohort]]:
-        return Respondents, (self.cohort,)
+    def __reduce__(self) -> tuple[type[CohortAnalysis], tuple[Cohort]]:
+        return CohortAnalysis, (self.cohort,)
 
     def refusals(self) -> dict[int, str]:
         unsure, reasons = np.ones(len(self.cohort.batch), dtype=bool), {}
@@ -62,15 +62,15 @@ class Respondents:
                 reasons[index] = str(error)
         return reasons
 
-    def answers(self, questions: Sequence[Question]) -> list[Answers]:
-        answers = [self._together(question) for question in questions]
+    def answers(self, wanted: Sequence[LimitsWanted]) -> list[Answers]:
+        answers = [self._together(asked) for asked in wanted]
         for index in np.flatnonzero(np.any([found.methods == "" for found in answers], axis=0)).tolist():
             fit = None
-            for question, found in zip(questions, answers, strict=True):
+            for asked, found in zip(wanted, answers, strict=True):
                 if found.methods[index]:
                     continue
                 try:
-                    limits = question.interval(fit := fit or self.cohort.fit(index))
+                    limits = asked.interval(fit := fit or self.cohort.fit(index))
                 except DataError as error:
                     found.reasons[index] = str(error)
                     continue
@@ -79,10 +79,10 @@ class Respondents:
                 found.guarantees[index], found.methods[index] = limits.guarantee, limits.method
         return answers
 
-    def _together(self, question: Question) -> Answers:
-        found = Answers(len(self.cohort.batch), question.points)
+    def _together(self, asked: LimitsWanted) -> Answers:
+        found = Answers(len(self.cohort.batch), asked.points)
         for each in self.sets:
-            if question.ask and (limits := each.limits(question.ask, question.level, question.side)) is not None:
+            if asked.ask and (limits := each.limits(asked.ask, asked.level, asked.side)) is not None:
                 known = each.members[whole := ~np.isnan(limits).any(axis=(1, 2))]
                 found.numbers[known] = np.dstack([limits[whole], np.zeros(limits[whole].shape[:2])])
                 found.guarantees[known], found.methods[known] = APPROXIMATE, MODIFIED_ROOT

@@ -93,7 +93,7 @@ class Cohort:
 
 
 @dataclass(frozen=True)
-class Alike:
+class SameRoute:
     """Samples that take the same route in every cohort. A fit to one of them shows which."""
 
     cohorts: Sequence[Cohort]
@@ -123,7 +123,7 @@ class Alike:
         return np.where(asked, limits if tail <= 0.5 else limits[..., ::-1], np.insert(quantity.range, 1, np.nan))
 
 
-def alike(cohorts: Sequence[Cohort]) -> Iterator[Alike]:
+def by_route(cohorts: Sequence[Cohort]) -> Iterator[SameRoute]:
     """The sets of samples that may go together. The cohorts are of one length, and their samples go side by side."""
     every = np.arange(len(cohorts[0].batch))
     if len(every) < _FEWEST_ALIKE or not all(cohort.analyst.model.free for cohort in cohorts):
@@ -138,4 +138,4 @@ def alike(cohorts: Sequence[Cohort]) -> Iterator[Alike]:
         if len(members) >= _FEWEST_ALIKE:
             fits = [fit for cohort in cohorts if (fit := cohort.stand_in(members))]
             if len(fits) == len(cohorts):
-                yield Alike(cohorts, members, fits)
+                yield SameRoute(cohorts, members, fits)

@@ -2,6 +2,6 @@
 
 from untwist.simulation.audit.result import OURS, Audit
 from untwist.simulation.audit.run import Interrupted, audit, audit_fit, audit_quantity
-from untwist.simulation.audit.signed import audited
+from untwist.simulation.audit.table import audited
 
 __all__ = ["OURS", "Audit", "Interrupted", "audit", "audit_fit", "audit_quantity", "audited"]

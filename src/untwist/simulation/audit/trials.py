@@ -18,7 +18,7 @@ from untwist.sample.batch import first_equal
 from untwist.simulation.audit.claims import Claim, against
 from untwist.simulation.audit.result import OURS, Trial
 from untwist.simulation.audit.rivals import RIVALS, WALD, wald_limits
-from untwist.simulation.cohort import Alike, Cohort, alike, cohort_size
+from untwist.simulation.cohort import Cohort, SameRoute, by_route, cohort_size
 from untwist.simulation.replicate import Study
 
 _ONE_BY_ONE = 20  # replications in one piece of work: enough to be worth sending, and few enough to show progress
@@ -60,7 +60,7 @@ class Trials:
     def _together(self, cohorts: Sequence[Cohort]) -> list[Trial]:
         """As much of each trial as needs no fit of its own."""
         trials: list[Trial] = [{} for _ in range(len(cohorts[0].batch))]
-        for group in alike(cohorts) if any(each.ask for each in self.claims) else ():
+        for group in by_route(cohorts) if any(each.ask for each in self.claims) else ():
             for each in self.claims:
                 for method, limits in self._limits(group, each):
                     known = ~np.isnan(limits).any(axis=1)
@@ -69,7 +69,7 @@ class Trials:
                         trials[index][each.name, method] = outcome
         return trials
 
-    def _limits(self, group: Alike, claim: Claim) -> Iterator[tuple[str, Array]]:
+    def _limits(self, group: SameRoute, claim: Claim) -> Iterator[tuple[str, Array]]:
         if claim.ask is None or (limits := group.limits(claim.ask, claim.level, claim.side)) is None:
             return
         yield OURS, limits[:, 0, ::2]

@@ -23,7 +23,7 @@ _CONTRAST = re.compile(r"Treatment|Sum|Helmert|Diff|Poly")
 
 
 @dataclass(frozen=True)
-class Expression:
+class Calculation:
     """A name that is called is a function, and any other is a column. So ``scale(scale)`` means what it says."""
 
     code: str  # with _0_, _1_ and so on in place of the variables
@@ -31,7 +31,7 @@ class Expression:
     typed: str = field(compare=False)
 
     @classmethod
-    def read(cls, typed: str) -> Expression:
+    def read(cls, typed: str) -> Calculation:
         if re.fullmatch(r"`[^`]*`|[\w.]+", typed):
             return cls("_0_", (typed.strip("`"),), typed)
         stand_ins: dict[str, str] = {}
@@ -75,7 +75,7 @@ class Learner:
     That is any summary, such as ``x.mean()``, and the state of any transform, such as the knots of a spline.
     """
 
-    def __init__(self, expression: Expression) -> None:
+    def __init__(self, expression: Calculation) -> None:
         self.expression, self.trained = expression, False
         try:
             self.code = ast.unparse(_Rewriter().visit(_tree(expression.code)))

@@ -17,7 +17,7 @@ from untwist.sample.columns import as_cells, as_numbers, refuse_missing, refuse_
 LEVELS_SHOWN = 10  # in an error: enough to spot a misspelling, and still one line
 
 
-class Variable:
+class Covariate:
     """How a column was read, so that a new value is read in the same way."""
 
     def __init__(self, name: str, column: Any, cells: Array) -> None:
