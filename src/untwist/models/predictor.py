@@ -110,12 +110,12 @@ class PredictorModel(Conditional):
         return super().takes_as_given(batch) | self.law.discrete  # samples of counts are simulated ones
 
     def informative(self, batch: Batch) -> Array:
-        """In a few rows of large counts, the events are the units."""
+        """In a few rows of large counts, the trials or the events are the units."""
         rows = super().informative(batch)
         if not self.law.canonical:
             return rows
-        spare = self.sizes(batch.covariates) - batch.low if self.law.size == "trials" else np.inf
-        return np.maximum(rows, (batch.counts * np.minimum(batch.low, spare)).sum(axis=1).clip(max=_MOST_EVENTS))
+        units = self.sizes(batch.covariates) if self.law.size == "trials" else batch.low
+        return np.maximum(rows, (batch.counts * units).sum(axis=1).clip(max=_MOST_EVENTS))
 
     def likelihood(self, sample: Sample) -> PredictorLikelihood | None:
         return (CanonicalLikelihood if self.law.canonical else PredictorLikelihood).of_model(self, sample)
