@@ -18,6 +18,7 @@ RNG = np.random.default_rng(3)
 X = np.linspace(1, 4, 24)
 Y = 2 * X * RNG.weibull(4, 24)
 LABELS = X + RNG.logistic(size=24) / 2 > 2.5
+CLUMPED = np.where(np.arange(24) % 4 == 1, 7, 2.5) + Y / 100  # which no model here can produce
 OWN = ut.Mechanism(
     {"mu": (-np.inf, np.inf), "s": (0, np.inf)},
     "normal",
@@ -36,9 +37,9 @@ class Kind:
     known: dict
     methods: tuple = ("bootstrap", "structural", "inversion")
     at: dict = field(default_factory=dict)
-    likelihood: bool = True
     labels: bool = False
     bootstrap: bool = True
+    censoring: bool = True
 
 
 def line(family):
@@ -50,7 +51,7 @@ KINDS = {
     "scipy": Kind(
         lambda y, known=(), **options: ut.infer(y, stats.fisk, known={"loc": 0, **dict(known)}, **options), {"c": 3}
     ),
-    "mechanism": Kind(partial(ut.infer, model=OWN), {"s": 2}, ("bootstrap", "inversion"), likelihood=False),
+    "mechanism": Kind(partial(ut.infer, model=OWN), {"s": 2}, ("bootstrap", "inversion"), censoring=False),
     "constant": Kind(lambda y, **options: ut.regress("~ 1", {}, y=y, family="weibull", **options), {"shape": 2}),
     "normal line": Kind(line("normal"), {"sigma": 1.4}, ("twisting", "bootstrap", "structural", "inversion"), {"x": 2}),
     "life line": Kind(line("weibull"), {"Intercept": 0.5}, at={"x": 2}),
@@ -74,6 +75,17 @@ KINDS = {
         {"x": 2},
         labels=True,
     ),
+    "batches": Kind(
+        partial(ut.infer, model="normal", batch=np.arange(24) // 4),
+        {"sigma_residual": 1},
+        (),
+        bootstrap=False,
+        censoring=False,
+    ),
+    "modes": Kind(
+        partial(ut.infer, model="weibull", modes=list("ab" * 12)), {"a_shape": 2}, (), bootstrap=False, censoring=False
+    ),
+    "meta-analysis": Kind(partial(ut.meta, se=X / 10), {"tau": 2}, (), bootstrap=False, censoring=False),
 }
 
 
@@ -103,18 +115,19 @@ def test_every_capability(name):
     assert set(fit.model.free) - set(held.model.free) == set(kind.known)
     with ThreadPoolExecutor(2) as executor:
         spread, alone = (
-            make(Y, method="bootstrap" if kind.bootstrap else "auto", executor=each) for each in (executor, None)
+            make(Y, executor=each, **{"method": "bootstrap"} if kind.bootstrap else {}) for each in (executor, None)
         )
         assert np.array_equal(mean(spread).draws, mean(alone).draws)
 
-    if kind.likelihood and not kind.labels:
+    if kind.censoring and not kind.labels:
         low, high = np.where(Y < 2, -np.inf, np.minimum(Y, 7.5)), np.where(Y > 7.5, np.inf, np.maximum(Y, 2))
         low[10], high[10] = Y[10] - 1, Y[10] + 1
         censored = make(ut.Sample.between(low, high, entry=np.where(np.arange(24) % 3, 0, Y / 3) * (Y > 2)))
         assert is_near(censored)
         assert bounded(censored.at(**kind.at).predict().interval(0.8))
-        assert 0 < censored.check(19).p_value <= 1
-    assert 0 < fit.check(39).p_value <= 1
+        assert not censored.check(39).rejected
+    assert kind.labels or make(CLUMPED).check(99).p_value == 0.01
+    assert fit.check(99).p_value > 0.01
 
     prediction, tolerance = dist.predict().interval(0.9), dist.tolerance(0.9, 0.9)
     assert bounded(prediction)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -27,6 +28,7 @@ def meta(
     known: Mapping[str, float] | None = None,
     n_draws: int = 9999,
     rng: int | np.random.Generator | None = 0,
+    executor: Executor | None = None,
 ) -> MixedFit:
     """A random-effects meta-analysis, or the consensus of several laboratories.
 
@@ -38,7 +40,7 @@ def meta(
         Each study's estimate, on a scale on which it is about normal, and its standard error, which is taken as known.
     labels
         What the forest plot calls the studies.
-    known, n_draws, rng
+    known, n_draws, rng, executor
         As in `infer`.
 
     Returns
@@ -66,5 +68,5 @@ def meta(
     encoder = Stacked([Constant(sample.n)], Size("weights", errors**-2.0, None, sample))
     model = Studies(Normal(), ["mu"], encoder, {"study": np.arange(sample.n)}, sample)
     model.name, model.formula = "meta-analysis", "true effects are normal, with mean mu and standard deviation tau"
-    settings = Settings.checked(n_draws, rng, None)
+    settings = Settings.checked(n_draws, rng, executor)
     return MixedFit.of(model.given(known), sample.revised(covariates=encoder.covariates), settings, "auto")
