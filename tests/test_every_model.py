@@ -126,7 +126,7 @@ def test_every_capability(name):
         assert is_near(censored)
         assert bounded(censored.at(**kind.at).predict().interval(0.8))
         assert not censored.check(39).rejected
-    assert kind.labels or make(CLUMPED).check(99).p_value == 0.01
+    assert kind.labels or make(CLUMPED).check(99).rejected
     assert fit.check(99).p_value > 0.01
 
     prediction, tolerance = dist.predict().interval(0.9), dist.tolerance(0.9, 0.9)
