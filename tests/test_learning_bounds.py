@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from cyclopts import App
 from scipy import special, stats
+from untwist.cli.bound import bound
 
 from untwist import DataError, learning
-from untwist.cli.bound import bound
 
 
 def test_the_figures_for_a_thousand_points():

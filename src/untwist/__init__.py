@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from untwist._version import __version__
 
 if TYPE_CHECKING:
-    from untwist import learning, plan
+    from untwist import jobs, learning, plan
     from untwist.classification import classify
     from untwist.comparison import compare
-    from untwist.errors import DataError
+    from untwist.errors import DataError, Question
     from untwist.files import read
     from untwist.groups import Groups
     from untwist.inference import infer
@@ -28,6 +28,7 @@ else:
     # Each name loads when first used, so that the command line can take over Ctrl-C before NumPy and SciPy load.
     _HOMES = {
         "DataError": "errors",
+        "Question": "errors",
         "read": "files",
         "Mechanism": "mechanism",
         "derive": "results.derive",
@@ -72,6 +73,7 @@ __all__ = [
     "Interval",
     "Mechanism",
     "Quantity",
+    "Question",
     "Region",
     "Sample",
     "__version__",
@@ -81,6 +83,7 @@ __all__ = [
     "derive",
     "exceeds",
     "infer",
+    "jobs",
     "k_out_of_n",
     "learning",
     "meta",

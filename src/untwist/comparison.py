@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from untwist.arrays import quiet
-from untwist.errors import DataError
+from untwist.errors import DataError, Question
 from untwist.families import FAMILIES
 from untwist.inference import infer
 from untwist.mechanism.mechanism import ModelLike
@@ -47,8 +47,10 @@ def compare(data: ColumnLike | Sample, models: Sequence[ModelLike] | None = None
     for model in [models] if isinstance(models, str) else models or candidates:
         try:
             fits.append(infer(sample, model, rng=rng))
+        except Question:
+            raise
         except DataError as error:
-            notes.append(f"Left out {getattr(model, 'name', model)}: {error}")
+            notes.append(_left_out(getattr(model, "name", model), error))
     # A density and the chance of an interval can't be compared, so rounding counts for all or for none.
     gauge = next((fit.sample.gauge for fit in fits if fit.sample.gauge), None)
     for fit in fits:
@@ -63,7 +65,7 @@ def compare(data: ColumnLike | Sample, models: Sequence[ModelLike] | None = None
                 )
             height = float(likelihood.at(fit.model.columns(fit.mle))[0])
         except DataError as error:
-            notes.append(f"Left out {fit.model.name}: {error}")
+            notes.append(_left_out(fit.model.name, error))
             continue
         discrete.add(fit.model.law.discrete)
         aicc = -2 * height + 2 * size + 2 * size * (size + 1) / (sample.n - size - 1)
@@ -93,3 +95,8 @@ def compare(data: ColumnLike | Sample, models: Sequence[ModelLike] | None = None
         notes,
         records,
     )
+
+
+def _left_out(model: object, error: DataError) -> str:
+    """With the reason alone. Its remedy is for a fit of that model."""
+    return f"Left out {model}: {str(error).partition('. ')[0].rstrip('.')}."

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import importlib
 import numbers
-from collections.abc import Callable, Iterable
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
@@ -32,6 +35,82 @@ class DataError(ValueError):
     Traceback (most recent call last):
     untwist.errors.DataError: The sample is empty. Pass at least one value.
     """
+
+
+@dataclass(frozen=True)
+class Answer:
+    words: str  # that may follow "If"
+    options: Mapping[str, Any]  # None takes one away
+
+
+class Question(DataError):
+    """Data that can be read in more than one way. Each answer comes as the options that give it.
+
+    Attributes
+    ----------
+    doubt
+        What is not clear, in a sentence.
+    answers
+        Each has `words` and `options`, which are keywords of a job or of `read`.
+    column
+        The name of the column that it is about, if any.
+
+    Examples
+    --------
+    >>> import io, untwist as ut
+    >>> try:
+    ...     ut.read(io.StringIO("hours,result\\n12,Fail\\n30,Pass\\n"))
+    ... except ut.Question as question:
+    ...     print(question.answers[1].options)
+    {'status': 'result', 'failed': ['Fail'], 'censored_side': 'right'}
+    """
+
+    def __init__(self, doubt: str, answers: Sequence[Answer], column: str | None = None) -> None:
+        super().__init__(doubt, answers, column)
+        self.doubt, self.answers, self.column = doubt, list(answers), column
+
+    def __str__(self) -> str:
+        return " ".join([self.doubt, *(f"If {each.words}, pass {flags(each.options)}." for each in self.answers)])
+
+
+@contextmanager
+def answerable_by(names: Collection[str]) -> Iterator[None]:
+    """A question keeps only the answers that these options can give."""
+    try:
+        yield
+    except Question as question:
+        raise only_with(question, names) from None
+
+
+def only_with(question: Question, names: Collection[str]) -> Question:
+    answers = [
+        Answer(each.words, {name: value for name, value in each.options.items() if name in names})
+        for each in question.answers
+        if all(name in names for name, value in each.options.items() if value is not None or name == "by")
+    ]
+    return Question(question.doubt, answers, question.column)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def arguments(options: Mapping[str, Any]) -> list[str]:
+    """Options as the words of a command."""
+    words = []
+    for name, value in options.items():
+        values = (value or [True]) if isinstance(value, list | tuple) else [value]
+        for each in (each for each in values if each is not None and each is not False):
+            text = repr(each).removesuffix(".0") if isinstance(each, float) else str(each)
+            words += (
+                [flag(name)] if each is True else [f"{flag(name)}={text}"] if text[:1] == "-" else [flag(name), text]
+            )
+    return words
+
+
+def flags(options: Mapping[str, Any]) -> str:
+    dropped = [flag(name) for name, value in options.items() if value is None]
+    return shlex.join(arguments(options)) + f", and no {' or '.join(dropped)}" * bool(dropped)
 
 
 def check_share(value: object, name: str = "level", most: float = MAX_LEVEL) -> float:

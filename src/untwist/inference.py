@@ -19,6 +19,7 @@ from untwist.models.competing import Competing
 from untwist.models.mixed import Mixed
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
+from untwist.results.lives import settled
 from untwist.results.mixed import MixedFit
 from untwist.results.modes import ModesFit
 from untwist.sample import Sample
@@ -118,7 +119,7 @@ def infer(
         if "batch" in data.labels:
             raise DataError("Failure modes can't be combined with batches. Leave out one of them.")
         family = resolve(model)
-        return ModesFit.of(Competing(family, data).given(known), data, settings, method)
+        return settled(ModesFit.of(Competing(family, data).given(known), data, settings, method), model)
     if by is None and isinstance(data, Sample) and "batch" in data.labels:
         encoder = Stacked([Constant(len(data.low))])
         mixed = Mixed(family := resolve(model), ["mu"], encoder, {"batch": data.codes("batch")}, data)
@@ -132,5 +133,7 @@ def infer(
         values, word = as_outcomes(data, success, None)
         data = Sample(values).revised(success=word) if word else values
     if by is not None:
-        return Groups(built, Partition.of(data, by), settings, method)
-    return Fit.of(built, data if isinstance(data, Sample) else Sample(data), settings, method)
+        groups = Groups(built, Partition.of(data, by), settings, method)
+        settled(groups.first, model)
+        return groups
+    return settled(Fit.of(built, data if isinstance(data, Sample) else Sample(data), settings, method), model)

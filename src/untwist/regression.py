@@ -25,6 +25,7 @@ from untwist.models.curve import Curve
 from untwist.models.mixed import Mixed
 from untwist.models.predictor import formula_model
 from untwist.population.settings import Settings
+from untwist.results.lives import settled
 from untwist.results.mixed import MixedFit
 from untwist.results.regression import Regression
 from untwist.sample import Sample
@@ -157,7 +158,7 @@ def regress(
         )
     covariates = built.encoder.covariates if isinstance(built, Conditional) else None
     kind = MixedFit if isinstance(built, Mixed) else Regression
-    return kind.of(built.given(known), sample.revised(covariates=covariates), settings, method)
+    return settled(kind.of(built.given(known), sample.revised(covariates=covariates), settings, method), family)
 
 
 def _family(name: str) -> Family:
@@ -200,7 +201,7 @@ def _factors(random: Any, table: Any, sample: Sample) -> tuple[Sample, dict[str,
         for depth in range(1, text.count("/") + 2):
             names = [name.strip() for nested in text.split("/")[:depth] for name in nested.split(":")]
             for name in names:
-                sample = sample.labelled(name, look_up(table, name))
+                sample = sample.labelled(name, look_up(table, name, as_labels=True))
             codes = np.column_stack([sample.codes(name) for name in names])
             factors[":".join(names)] = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
     return sample, factors

@@ -1,4 +1,4 @@
-"""The command line. Each command parses, calls the public interface, and prints."""
+"""The command line. It parses options into a job, and prints what that finds."""
 
 from __future__ import annotations
 

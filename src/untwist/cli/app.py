@@ -5,29 +5,29 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
-from types import NoneType
-from typing import Any, get_args
+from typing import Annotated, Any
 
 from cyclopts import App, ArgumentCollection, CycloptsError, Parameter
 
 from untwist._version import __version__
-from untwist.cli import audit, bound, compare, forecast, infer, meta, models, output, plan, regress
+from untwist.cli.asking import listed
+from untwist.cli.commands import command
 from untwist.cli.streams import OutputLost, guarded_errors, guarded_output
-from untwist.errors import DataError
-from untwist.results.table import printable
+from untwist.display.analysis import strict_json
+from untwist.errors import DataError, Question
+from untwist.families import FAMILIES
+from untwist.jobs import JOBS, load
+from untwist.results.table import Table, printable
 
 
-def _refuse_fractions(_app: App, _commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
-    """Cyclopts would round them. This sees each option's text before it is converted."""
-    for argument in arguments:
-        for token in argument.tokens if _plain_types(argument.hint) == {int} else ():
-            if not _is_whole(token.value):
-                raise DataError(f"{argument.name} is {token.value[:40]!r}. Give a whole number, such as 100.")
-
-
-def _plain_types(hint: Any) -> set[Any]:
-    """`list[int] | None` holds only int."""
-    return set().union(*map(_plain_types, get_args(hint))) if get_args(hint) else {hint} - {NoneType}
+def _check_values(_app: App, _commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
+    """Cyclopts would round a fraction, and take the next flag for a value that was left out."""
+    for argument in (each for each in arguments if each.name.startswith("--")):
+        for text in (token.value for token in argument.tokens):
+            if argument.hint is int and not _is_whole(text):
+                raise DataError(f"{argument.name} is {text[:40]!r}. Give a whole number, such as 100.")
+            if any(text.partition("=")[0] == other.name for other in arguments if other.name.startswith("--")):
+                raise DataError(f"{argument.name} needs a value, and is followed by {text[:40]}. Give it one.")
 
 
 def _is_whole(text: str) -> bool:
@@ -37,33 +37,61 @@ def _is_whole(text: str) -> bool:
         return False
 
 
+_RULES: dict[str, Any] = {
+    "default_parameter": Parameter(negative=()),
+    "config": _check_values,
+    "result_action": "return_int_as_exit_code_else_zero",
+    "exit_on_error": False,
+    "suppress_keyboard_interrupt": False,
+}
 app = App(
     name="untwist",
     help="Confidence limits from small samples that are right in each tail.",
     version=__version__,
-    default_parameter=Parameter(negative=()),
-    config=_refuse_fractions,
-    result_action="return_int_as_exit_code_else_zero",
-    exit_on_error=False,
-    suppress_keyboard_interrupt=False,
+    **_RULES,
 )
-COMMANDS: list[Callable[..., object]] = [
-    infer.infer,
-    regress.regress,
-    meta.meta,
-    forecast.forecast,
-    plan.plan,
-    compare.compare,
-    audit.audit,
-    bound.bound,
-    models.models,
-]
-for order, command in enumerate(COMMANDS):
-    app.command(command, sort_key=order)
+
+
+def repeat(job: str, /, *more: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> int:
+    """Repeat a saved job, on its own file or on another.
+
+    Parameters
+    ----------
+    job
+        A file that was written by --save-job.
+    more
+        Another file, and any options of the job's command, such as --report. They replace those that were saved.
+    """
+    saved, file = load(job)
+    return App(default_command=command(type(saved), saved, file), **_RULES)(list(more))
+
+
+def models(*, json: bool = False) -> None:
+    """List the models, with their parameters.
+
+    Parameters
+    ----------
+    json
+        Print strict JSON.
+    """
+    records = [
+        {"model": name, "parameters": list(each.parameters), "definition": each.formula}
+        for name, each in FAMILIES.items()
+    ]
+    cells = [[name, ", ".join(each.parameters), each.formula] for name, each in FAMILIES.items()]
+    print(strict_json(records) if json else Table([], list(records[0]), cells, [], records))
+
+
+COMMANDS: dict[str, Callable[..., object]] = {
+    **{kind.name(): command(kind) for kind in JOBS},
+    "run": repeat,
+    "models": models,
+}
+for order, (name, function) in enumerate(COMMANDS.items()):
+    app.command(function, name=name, sort_key=order)
 
 
 def run(arguments: list[str]) -> int:
-    output.ARGUMENTS.set(arguments)
     with guarded_errors():
         try:
             with guarded_output():
@@ -71,7 +99,7 @@ def run(arguments: list[str]) -> int:
         except CycloptsError:
             pass  # it has printed its own message
         except DataError as error:
-            print(f"untwist: {printable(error)}", file=sys.stderr)
+            print(f"untwist: {listed(error) if isinstance(error, Question) else printable(error)}", file=sys.stderr)
         except OutputLost as error:
             if not isinstance(error.__cause__, BrokenPipeError):  # a reader such as head has only had enough
                 print(f"untwist: standard output can't be written: {error}. Send it elsewhere.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""One factor of a formula as Python: a column, or a call such as ``log(x)``."""
+"""One factor of a formula: a column, or a call such as ``log(x)``."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from untwist.covariates.safety import check_safe, operand
 from untwist.errors import DataError
 
 QUOTED = r"""`[^`]*`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -56,6 +57,7 @@ class Calculation:
             raise DataError(f"{typed[:80]!r} can't be read as Python. Put any odd name in `backticks`.") from error
         if any(isinstance(node, ast.BitXor) for node in ast.walk(tree)):
             raise DataError(f"In {typed[:80]!r}, ^ is not a power, since a call is Python. Write ** as in I(x**2).")
+        check_safe(tree, typed)
         if not stand_ins:
             raise DataError(f"{typed[:80]!r} uses no column. Name one in it, or take it out.")
         return cls(ast.unparse(tree), tuple(stand_ins), typed)
@@ -102,25 +104,16 @@ class Learner:
             return lambda *args, **kwargs: function(*args, **kwargs, _state=self.states.setdefault(place, {}))
 
         names = {f"_{i}_": columns[name] for i, name in enumerate(self.expression.variables)}
-        helpers = {"_remembered": remembered, "_with_state": with_state, "_counted": _counted}
+        helpers = {"_remembered": remembered, "_with_state": with_state, "_operand": operand, "__builtins__": {}}
         try:
             value = eval(self.code, {**functions, **names, **helpers})
         except DataError:
             raise
-        except NameError as error:
-            remedy = "Subtract it on the left, as in I(y - z) ~ x." * (error.name == "offset")
-            remedy = remedy or "Use I, C, log, exp, sqrt, center, scale, poly, bs, cr or np.<name>."
-            raise DataError(f"There is no function {error.name!r} for {self.expression}. {remedy}") from error
         except Exception as error:
             reason = str(error).partition("\n")[0].rstrip(".")
             raise DataError(f"{self.expression} can't be computed: {reason}. Correct it, or the values.") from error
         self.trained = True
         return value
-
-
-def _counted(value: Any) -> Any:
-    """True + True is 2, where NumPy would make it True."""
-    return value * 1 if getattr(value, "dtype", None) == np.bool_ else value
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -130,8 +123,8 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> Any:
         node = self.generic_visit(node)
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-            node.left = _tree(f"_counted({ast.unparse(node.left)})")
+        if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.BitAnd | ast.BitOr):
+            node.left, node.right = (ast.Call(ast.Name("_operand"), [each], []) for each in (node.left, node.right))
         if not (isinstance(node, ast.Call | ast.Subscript) and re.search(r"\b_[0-9]+_\b", ast.unparse(node))):
             return node
         self.place += 1

@@ -48,11 +48,12 @@ def line_numbers(table: Any) -> Array | None:
     return rows if isinstance(rows, np.ndarray) else None
 
 
-def look_up(table: Any, name: str) -> Any:
+def look_up(table: Any, name: str, as_labels: bool = False) -> Any:
+    """In a file, labels such as 1.1 and 1.10 differ though their numbers don't."""
     if isinstance(table, str | os.PathLike):
         raise DataError(f"The table is {str(table)[:80]!r}. To read a file, use untwist.files.read_table.")
     try:
-        return within_limit(table[name], name)
+        return within_limit(table.labels(name) if as_labels and line_numbers(table) is not None else table[name], name)
     except DataError:
         raise
     except Exception as error:
@@ -61,9 +62,11 @@ def look_up(table: Any, name: str) -> Any:
         ) from error
 
 
-def read_columns(table: Any, names: Sequence[str]) -> tuple[dict[str, Any], dict[str, Array], Any]:
+def read_columns(
+    table: Any, names: Sequence[str], labels: Sequence[str] = ()
+) -> tuple[dict[str, Any], dict[str, Array], Any]:
     """The named columns as they are, their cells, and their pandas index if they have one."""
-    columns = {name: look_up(table, name) for name in names}
+    columns = {name: look_up(table, name, name in labels) for name in names}
     cells = {name: _cells(column, name, line_numbers(table)) for name, column in columns.items()}
     if len({len(each) for each in cells.values()}) > 1:
         lengths = ", ".join(f"{name!r} has {len(each)}" for name, each in cells.items())

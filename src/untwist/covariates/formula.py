@@ -39,7 +39,7 @@ class Formula:
     @quiet
     def __init__(self, text: str, table: Any, sample: Sample) -> None:
         parsed, self.description, kept = parse(text), text, sample.kept
-        given, cells, _ = read_columns(table, parsed.variables)
+        given, cells, _ = read_columns(table, parsed.variables, parsed.categories)
         for name, column in given.items():
             check_paired(sample, len(kept), column, len(cells[name]), repr(name))
         rows = line_numbers(table) if given else None

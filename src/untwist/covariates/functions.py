@@ -5,15 +5,17 @@ from __future__ import annotations
 import inspect
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from untwist.covariates import safety
 from untwist.covariates.terms import check_count
 from untwist.errors import DataError, require
 
-_BORROWED = ("I", "center", "scale", "standardize", "contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
+_BORROWED = ("I", "center", "scale", "standardize", "contr", *safety.CONTRASTS)
 ABSOLUTE_ZERO, _KELVINS_AN_EV = -273.15, 11604.51812
 _LEAST_KELVIN = 200.0  # at which a life is likely to be tested
 _BASES = ("poly", "bs", "cr", "cs", "cc")
@@ -48,15 +50,22 @@ def check_temperatures(term: str, values: Any) -> None:
 @cache
 def functions() -> dict[str, Any]:
     transforms = require("formulaic.transforms", "formula").TRANSFORMS
-    elementwise = {name: value for name, value in vars(np).items() if isinstance(value, np.ufunc)}
+    numpy = {name: getattr(np, name) for name in (*safety.SUMMARIES, *safety.OTHERS)}
+    numpy |= {name: partial(_of_numbers, getattr(np, name)) for name in (*safety.ELEMENTWISE, *safety.OF_TWO)}
     return {
-        **elementwise,
+        **numpy,
         **{name: transforms[name] for name in _BORROWED},
         **{name: _bounded(name, transforms[name]) for name in _BASES},
-        "np": np,
+        "np": SimpleNamespace(**numpy, pi=np.pi, e=np.e, inf=np.inf),
         "C": C,
         "arrhenius": arrhenius,
     }
+
+
+def _of_numbers(function: np.ufunc, *values: Any) -> Any:
+    if len(values) != function.nin:  # one more would be overwritten
+        raise TypeError(f"{function.__name__} takes {function.nin} value{'s' * (function.nin > 1)}")
+    return function(*map(safety.operand, values))
 
 
 def _bounded(name: str, basis: Any) -> Any:

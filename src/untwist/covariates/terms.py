@@ -40,6 +40,11 @@ class Parsed:
         """The columns on the right."""
         return sorted({name for factor in self.factors for name in factor.variables})
 
+    @property
+    def categories(self) -> list[str]:
+        """Those that are taken as they are for categories, as in C(lot)."""
+        return [factor.variables[0] for factor in self.factors if factor.code.startswith(("C(_0_)", "C(_0_,"))]
+
 
 def parse(text: str) -> Parsed:
     try:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from importlib import metadata, resources
+from pathlib import Path
 from typing import Any
 
 from untwist._version import __version__
@@ -20,15 +21,7 @@ MOST_ROWS_SHOWN = 1000
 _HINT = re.compile(r"(?<![\w'])--[a-z]|untwist [a-z]|\w\(\)|=\{")
 
 
-def report(
-    analyses: Mapping[str, Analysis | DataError],
-    title: str,
-    source: str,
-    command: str,
-    level: float,
-    rate: float | None = None,
-) -> str:
-    """The analyses are keyed by group, or by "" if there is one only."""
+def report(analysis: Analysis) -> str:
     jinja = require("jinja2", "plot")
     environment = jinja.Environment(
         autoescape=True, undefined=jinja.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -38,12 +31,13 @@ def report(
     sections = [
         {"group": group, "error": str(each)}
         if isinstance(each, DataError)
-        else {"group": group, "error": None, "analysis": each, "plot": _picture(each, level, rate)}
-        for group, each in analyses.items()
+        else {"group": group, "error": None, "analysis": each, "plot": _picture(each, analysis.level, analysis.rate)}
+        for group, each in (analysis.groups or {"": analysis}).items()
     ]
     versions = f"untwist {__version__}, NumPy {metadata.version('numpy')}, SciPy {metadata.version('scipy')}"
-    made = {"source": source, "command": command, "versions": versions, "today": date.today()}
-    return template.render(title=title, sections=sections, most=MOST_ROWS_SHOWN, **made)
+    source = "standard input" if analysis.source == "-" else Path(analysis.source).name
+    made = {"source": source, "command": analysis.command, "versions": versions, "today": date.today()}
+    return template.render(title=analysis.title, sections=sections, most=MOST_ROWS_SHOWN, **made)
 
 
 def told(note: str) -> str:
@@ -51,8 +45,9 @@ def told(note: str) -> str:
     return " ".join(each for each in re.split(r"(?<=\.) (?=[A-Z])", printable(note)) if not _HINT.search(each))
 
 
-def _shown(table: Table) -> str:
-    return replace(table, notes=list(filter(None, map(told, table.notes))))._repr_html_()
+def _shown(table: Table, said: str = "") -> str:
+    heading = [line for line in table.heading if line != said]
+    return replace(table, heading=heading, notes=list(filter(None, map(told, table.notes))))._repr_html_()
 
 
 def _fitted(analysis: Analysis) -> Table | None:

@@ -90,7 +90,7 @@ class Binomial(Discrete):
             if "trials" not in fixed.known:
                 raise DataError(
                     "binomial needs its number of trials, as in known={'trials': 20} (--known trials=20). If they "
-                    "differ between rows, use regress with trials= (--trials)."
+                    "differ between rows, use regress with trials= (untwist regress --trials)."
                 )
             fixed.support = Range(0.0, float(check_whole(fixed.known["trials"], "trials", 1, MAX_UNITS)))
         return fixed
@@ -169,7 +169,7 @@ class LogOdds(Discrete):
             sample.low > sizes,
             lambda i: (
                 f"{sample.cell(i)} successes are more than the {sizes[i]:g} trials. Correct one, or give the column of "
-                "trials to the binomial family (--trials)."
+                "trials to the binomial family (untwist regress --trials)."
             ),
         )
         return sample

@@ -26,6 +26,14 @@ _NEAR_NUMBER = re.compile(
     r"|\d{1,3}(?:[.,]\d+)?\s*[-–]\s*\d+(?:[.,]\d+)?",
     re.IGNORECASE,
 )
+_PART = r"(\d{1,4}|[a-z]{3,9})"
+DATE = re.compile(
+    rf"{_PART}[-/. ]+{_PART}[-/., ]+(\d{{1,4}})"
+    r"(?:[ T](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?:(?P<half>[ap])m|Z)?)?",
+    re.IGNORECASE,
+)
+DURATION = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)(\+?)")
+HOURS = {"hours": 1, "days": 24, "weeks": 7 * 24, "months": 365.25 * 2, "years": 365.25 * 24}
 _LONGEST_NUMBER = 400
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
@@ -45,6 +53,14 @@ class Repeated(Stored):
 def is_number(cell: str) -> bool:
     """A number in any locale, with or without a censoring mark."""
     return len(cell) <= _LONGEST_NUMBER and bool(_NUMBER.fullmatch(narrow(cell)) or _LABORATORY.fullmatch(cell))
+
+
+def is_date(cell: str) -> bool:
+    return DATE.fullmatch(cell) is not None and not is_number(cell) and sum(map(str.isdigit, cell)) > 2
+
+
+def is_duration(cell: str) -> bool:
+    return DURATION.fullmatch(cell) is not None
 
 
 def with_sign(sign: str, cell: str) -> str:

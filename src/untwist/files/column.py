@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from untwist.errors import DataError
-from untwist.files.cells import TRUTHS, code_of, is_missing, is_number, is_spoilt_number
-from untwist.files.names import words
+import numpy as np
+
+from untwist.arrays import Array
+from untwist.errors import DataError, flag
+from untwist.files import names
+from untwist.files.cells import TRUTHS, code_of, is_date, is_duration, is_missing, is_number, is_spoilt_number
 from untwist.files.wording import listing, quote
+from untwist.sample.columns import refuse_rows
+from untwist.sample.lives import words
 
 _GLANCE = 1000  # different cells that are enough to judge a column by
 
@@ -39,7 +45,7 @@ class Column:
         return self.words.replace(" ", "")
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.search(self.words) is not None
+        return pattern.fullmatch(self.words) is not None
 
     @cached_property
     def distinct(self) -> Counter[str]:
@@ -78,6 +84,53 @@ class Column:
         return self.is_numeric and all(code.isdecimal() for code in self.codes if is_number(code))
 
     @cached_property
+    def is_all_numbers(self) -> bool:
+        return all(is_missing(cell) or is_number(cell) for cell in self.distinct)
+
+    @property
+    def is_dated(self) -> bool:
+        return 2 * sum(map(is_date, self.glance)) > len(self.glance)
+
+    @property
+    def is_duration(self) -> bool:
+        return 2 * sum(map(is_duration, self.glance)) > len(self.glance)
+
+    @property
+    def is_label(self) -> bool:
+        """Whether it names or numbers the rows."""
+        if not self.is_whole:
+            return not self.is_numeric and self.is_named(names.ID)
+        if self.words in ("year", "yr", "jahr", "water year") and all(len(code) == 4 for code in self.codes):
+            return True
+        if self.is_row_number and self.words in ("", "n", "num", "number"):
+            return self.position == 1 or bool(self.words)
+        return self.is_named(names.ID)
+
+    @property
+    def is_count(self) -> bool:
+        """A frequency or a quantity may also be a measurement."""
+        whole = 2 * sum(map(str.isdecimal, self.codes)) >= len(self.codes)
+        return self.is_named(names.COUNT) and (whole or self.words not in ("frequency", "freq", "quantity"))
+
+    @cached_property
+    def patterns(self) -> set[str]:
+        """Of its labels, which are the same but for their digits, as MW-1 and MW-2 are, or are single letters."""
+        return {re.sub(r"\d+", "0", cell) if len(cell) > 1 or cell.isdigit() else "" for cell in self.glance}
+
+    @cached_property
+    def missing(self) -> Array:
+        marks = set(filter(is_missing, self.distinct))
+        return np.array([cell in marks for cell in self.cells]) if marks else np.zeros(len(self.cells), dtype=bool)
+
+    @property
+    def filled(self) -> int:
+        return int((~self.missing).sum())
+
+    def refuse_missing(self, rows: Array, among: Array) -> None:
+        remedy = "is a missing value. Fill it in or remove the row."
+        refuse_rows(self.missing[among], rows[among], lambda i: f"in {self}, {quote(self.cells[among[i]])} {remedy}")
+
+    @cached_property
     def twins(self) -> list[str]:
         """Labels that differ from another only in letter case."""
         spellings = Counter(cell.casefold() for cell in self.distinct)
@@ -109,9 +162,9 @@ class Column:
         )
 
 
-def find(columns: Sequence[Column], name: str | int, flag: str | None = None) -> Column:
+def find(columns: Sequence[Column], name: str | int, option: str | None = None) -> Column:
     """The column with this name, in any letter case, or else at this position."""
-    wanted = str(name).strip()
+    wanted = unicodedata.normalize("NFC", str(name).strip())
     for matches in (
         [column for column in columns if column.name == wanted],
         [column for column in columns if column.name.casefold() == wanted.casefold()],
@@ -123,7 +176,7 @@ def find(columns: Sequence[Column], name: str | int, flag: str | None = None) ->
         if matches:
             positions = listing(column.position for column in matches)
             raise DataError(f"Columns {positions} are all named {quote(wanted)}. Give the position, or rename them.")
-    remedy = f"Pass {flag} with" if flag else "Use"
+    remedy = f"Pass {flag(option)} with" if option else "Use"
     raise DataError(f"There is no column {quote(wanted)}. {remedy} one of {names_of(columns)}.")
 
 

@@ -7,7 +7,7 @@ import io
 import re
 from itertools import groupby, islice, takewhile
 
-from untwist.errors import DataError
+from untwist.errors import Answer, DataError, Question
 from untwist.files.cells import is_number, without_letters
 from untwist.files.source import MAX_CELLS, check_shape
 from untwist.files.wording import counted, quote
@@ -132,10 +132,8 @@ def _commas_separate(header: str, data: list[str], decimal: str | None, notes: l
     like_counts = 2 * after.count("1") >= len(after)
     numbered = [text.split()[-1:] for text in before] in [[[str(i + k)] for i in range(len(before))] for k in (0, 1)]
     if like_status or (not header and (like_counts or numbered)):
-        raise DataError(
-            f"{quote(parted[0])} may be one number or two columns. "
-            "Pass --decimal , for one number, or --decimal . for two columns."
-        )
+        answers = [Answer("it is one number", {"decimal": ","}), Answer("it is two", {"decimal": "."})]
+        raise Question(f"{quote(parted[0])} may be one number or two columns.", answers)
     if not header:
         notes.append(f"Took the comma in {quote(parted[0])} as part of a number. For two columns, pass --decimal .")
     return False

@@ -6,11 +6,13 @@ A row is skipped only on evidence that it is no data. One in doubt stays in the 
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
-from untwist.errors import DataError
+from untwist.errors import Answer, Question
 from untwist.files.cells import TRUTHS, is_missing, is_number, is_spoilt_number
-from untwist.files.names import GROUPING, LABEL, is_familiar, is_unit, words
+from untwist.files.names import ID, is_familiar, is_unit
 from untwist.files.wording import quote
+from untwist.sample.lives import words
 from untwist.sample.outcomes import counted_word
 
 Row = list[str]
@@ -31,8 +33,10 @@ def locate(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
     with_numbers = [index for index, row in enumerate(rows) if _has_number(row)]
     if not with_numbers:
         return _among_words(rows, numbers)
-    if with_numbers[:2] == [0, 1] and _has_years_for_names(rows[0], rows[1]):
-        return 0, 1
+    top, *later = with_numbers
+    unnamed = all(len(filled(row)) < 2 for row in rows[:top])
+    if later and unnamed and _has_numbers_for_names(rows[top], [rows[i] for i in later], numbers[top]):
+        return top, top + 1
     first = _past_details(rows, numbers, with_numbers)
     body = _Body([rows[index] for index in with_numbers if index >= first])
     above = range(max((index + 1 for index in with_numbers if index < first), default=0), first)
@@ -66,42 +70,42 @@ def _among_words(rows: list[Row], numbers: list[int]) -> tuple[int | None, int]:
     top = next((index for index in range(len(rows) - 1) if not is_title(index)), 0)
     columns = list(zip(*rows[top:], strict=False))
     alike = [column for column in columns if _is_outcome(*map(str.casefold, column))]
-    named = [column for column in columns if column not in alike and _could_name_labels(column[0])]
-    if not alike or any(_look(cell) not in map(_look, below) for cell, *below in named):
+    if not alike:
         return top, top + 1
-    if named:  # as "treated" above "control"
-        raise DataError(
-            f"Row {numbers[top]} could be a header or data: {quote(named[0][0])} is like a name, and "
-            f"{quote(alike[0][0])} like an outcome. Rename that if it names the column, or else add a header."
-        )
-    for cell, *below in alike:
-        cases = {(each.islower(), each.isupper()) for each in below if each}
-        if len(cases) == 1 and (cell.islower(), cell.isupper()) not in cases:
-            raise DataError(
-                f"{quote(cell)} in row {numbers[top]} could be a name or an outcome, since those below it are in "
-                "another letter case. Rename it if it names the column, or else write it as they are."
-            )
-    return None, top
+    spelt_alike = all(_case(cell) in map(_case, below) for cell, *below in alike)
+    if spelt_alike and all(column in alike or _is_like(*column) for column in columns):
+        return None, top
+    raise _first_row(numbers[top], f"{quote(alike[0][0])} is like a name, and like the words below it")
 
 
-def _could_name_labels(cell: str) -> bool:
-    return bool(LABEL.fullmatch(words(cell)) or GROUPING.fullmatch(words(cell)))
+def _first_row(number: int, why: str) -> Question:
+    choices = {"it names the columns": "yes", "it is data": "no"}
+    skipped = {"skip": number - 1} if number > 1 else {}
+    answers = [Answer(words, skipped | {"header": each}) for words, each in choices.items()]
+    return Question(f"Row {number} could be a header or data: {why}.", answers)
 
 
-def _look(cell: str) -> tuple[bool, bool, bool]:
-    return cell.islower(), cell.isupper(), any(map(str.isdigit, cell))
+def _case(cell: str) -> tuple[bool, bool]:
+    return cell.islower(), cell.isupper()
+
+
+def _is_like(cell: str, *below: str) -> bool:
+    """The same as one of the labels below but for its digits, as MW-1 and MW-2 are, or A above B."""
+    in_sequence = len(cell) == 1 and cell.isascii() and below[:1] == (chr(ord(cell) + 1),)
+    return in_sequence or re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", other) for other in below}
 
 
 def _is_outcome(cell: str, *below: str) -> bool:
     return bool(cell and (cell in below or counted_word([cell, *below[-1:]]) or {cell, *below[-1:]} <= TRUTHS.keys()))
 
 
-def later_header(rows: list[Row]) -> int | None:
+def later_header(rows: list[Row], headless: bool) -> int | None:
     """Among rows taken for data, the last that could name the columns of those below it."""
     for index in reversed(range(len(rows) - 1)):
         if _could_name(rows[index], rows[index + 1]):
             return index
-    return None
+    texts = _Body(rows[1:]).over_numbers(rows[0]) if headless and len(rows) > 1 else []
+    return None if all(is_number(cell) or is_missing(cell) for cell in texts) else 0
 
 
 class _Body:
@@ -154,7 +158,7 @@ class _Body:
 
     def is_data(self, row: Row) -> bool:
         """Whether a row with no number in it is data all the same, so that skipping it would lose a value."""
-        cells = [cell for cell in self.over_numbers(row) if cell not in ("Na", "Nd")]  # sodium, and neodymium
+        cells = [cell for cell in self.over_numbers(row) if cell not in ("Na", "nA", "Nd", "nD")]  # as sodium is
         conditions = len(cells) > 1 and all(re.fullmatch(r"[\d.]+ ?°?[A-Za-z]+", cell) for cell in filled(row))
         if self.is_familiar(row) or conditions:  # such as 25C, 50C
             return False
@@ -162,13 +166,8 @@ class _Body:
             return True
         if cells and all(map(_EXCUSE.fullmatch, cells)):
             return True
-        return any(self._is_label(cell, i) for i, cell in self.over_texts(row).items())
-
-    def _is_label(self, cell: str, position: int) -> bool:
-        """Whether it is like the cells below: the same but for its digits, as MW-1 and MW-2, or A above B."""
-        below = [row[position] for row in self.rows if position < len(row)]
-        in_sequence = len(cell) == 1 and cell.isascii() and below[:1] == [chr(ord(cell) + 1)]
-        return in_sequence or re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", other) for other in below}
+        texts = self.over_texts(row).items()
+        return any(_is_like(cell, *(below[i] for below in self.rows if i < len(below))) for i, cell in texts)
 
 
 def _has_number(row: Row) -> bool:
@@ -182,12 +181,23 @@ def _could_name(row: Row, below: Row) -> bool:
     return bool(body.over_numbers(row)) and not body.is_data(row)
 
 
-def _has_years_for_names(row: Row, below: Row) -> bool:
-    """A header such as Sample, 2019, 2020."""
-    numbers = list(filter(is_number, row))
-    years = len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
-    named = [cell.isalpha() and bool(is_familiar(cell) or LABEL.search(words(cell))) for cell in (row[0], below[0])]
-    return years and named == [True, False]
+def _has_numbers_for_names(row: Row, below: list[Row], number: int) -> bool:
+    """A header such as Part, 1, 2, 3 or Sample, 2019, 2020: words, and then numbers that rise."""
+    count = next(i for i, cell in enumerate(row) if is_number(cell))
+    texts, heads = (
+        row[:count],
+        [int(cell) if cell.isdecimal() and len(cell) < 9 else -1 for cell in filled(row[count:])],
+    )
+    if not (any(texts) and len(heads) > 1 and all(0 <= a < b for a, b in pairwise(heads))):
+        return False
+    body = _Body(below)
+    if body.is_data(texts):
+        return False
+    if body.over_numbers(texts) or any(ID.fullmatch(words(cell)) for cell in texts):
+        return True
+    if len({b - a for a, b in pairwise(heads)}) == 1 and (len(heads) > 2 or heads[1] - heads[0] == 1):
+        raise _first_row(number, "its numbers rise in even steps")
+    return False
 
 
 def _past_details(rows: list[Row], numbers: list[int], with_numbers: list[int]) -> int:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from untwist.arrays import Array
-from untwist.errors import DataError
-from untwist.files.cells import SPACES, TRUTHS, Stored, is_missing, is_number, narrow, without_letters
+from untwist.errors import Answer, DataError, Question
+from untwist.files.cells import DURATION, HOURS, SPACES, TRUTHS, Stored, is_missing, is_number, narrow, without_letters
 from untwist.files.column import Column
-from untwist.files.layout import Layout
-from untwist.files.wording import quote
+from untwist.files.sheet import Sheet
+from untwist.files.wording import listing, quote
 from untwist.sample import parse_cell
 from untwist.sample.columns import refuse_rows
+from untwist.sample.outcomes import counted_word, gist
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 _PLAIN = {mark: re.compile(rf"-?[0-9]{{1,99}}(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,2}})?") for mark in ".,"}
@@ -26,6 +27,7 @@ _WRITTEN = {
 }
 _EITHER_WAY = re.compile(r"[^\d.,]*[1-9]\d{0,2}([.,])\d{3}\s*\+?")
 _PLAIN_DIGITS = re.compile(r"[0-9.,]*")
+_UNSURE = "may have a decimal mark or a thousands separator."
 _VOTES = 100  # cells that are enough to settle the decimal mark
 _SEPARATED = re.compile(rf"[,{SPACES}]")
 _OPEN_END = re.compile(r"|\*|[-.]|na|[-+−]?(?:inf|infinity|∞)", re.IGNORECASE)
@@ -45,10 +47,48 @@ def refuse_problems(problems: dict[int, str], chosen: Array, rows: Array) -> Non
     """Raise for the first of the chosen rows that has a problem."""
     if problems:
         bad = np.array([index in problems for index in chosen.tolist()])
-        refuse_rows(bad, rows[chosen], lambda i: problems[int(chosen[i])])
+        try:
+            refuse_rows(bad, rows[chosen], lambda i: problems[int(chosen[i])])
+        except DataError as error:
+            if _UNSURE not in str(error):
+                raise
+            answers = [Answer(f"the decimal mark is a {name}", {"decimal": mark}) for mark, name in _MARK_NAMES.items()]
+            raise Question(str(error), answers) from None
 
 
-def observations(column: Column, layout: Layout, open_ends: bool = False) -> Numbers:
+def as_outcomes(column: Column, success: str | None) -> tuple[Column, str, list[str]]:
+    """Two words as 1 and 0, with the word that is 1 and a note."""
+    if success is None and (
+        column.is_meant_numeric or column.is_true_or_false or column.is_duration or not column.glance
+    ):
+        return column, "", []
+    if (word := counted_word(column.glance, success)) is None:
+        if len(column.codes) > 3 or any(map(str.isdigit, "".join(column.glance))):
+            return column, "", []
+        answers = [Answer(f"{quote(code)} counts as 1", {"success": code}) for code in sorted(column.codes)]
+        doubt = f"The values in {column} are words: {listing(column.glance)}. Outcomes must be two words."
+        raise Question(doubt, answers * (len(answers) < 3), column.name)
+    cells = [cell if is_missing(cell) else str(int(gist(cell) == word)) for cell in column.cells]
+    return replace(column, cells=cells), word, [f"In {column}, took {quote(word)} as 1, and the other outcome as 0."]
+
+
+def with_unit(column: Column, unit: str | None) -> tuple[Column, str, list[str]]:
+    """Durations such as 30:15:00 as numbers, with a name that has their unit and a note."""
+    if not column.is_duration:
+        if unit:
+            raise DataError(f"--unit is for dates and durations, and {column} holds neither. Leave it out.")
+        return column, column.header, []
+
+    def number(found: re.Match[str]) -> str:
+        hours = int(found[1]) + int(found[2]) / 60 + float(found[3]) / 3600
+        return Stored(f"{hours / HOURS[unit or 'hours']!r}{found[4]}")
+
+    cells = [number(found) if (found := DURATION.fullmatch(cell)) else cell for cell in column.cells]
+    note = f"Took the durations in {column} as {unit or 'hours'}."
+    return replace(column, cells=cells), f"{column.header} ({unit or 'hours'})".strip(), [note]
+
+
+def observations(column: Column, sheet: Sheet, open_ends: bool = False) -> Numbers:
     """Numbers that may carry censoring marks. With `open_ends`, a blank or * is NaN and no fault."""
     if column.is_true_or_false:
         column = Column(column.header, column.position, [str(TRUTHS.get(x.casefold(), x)) for x in column.cells])
@@ -57,13 +97,13 @@ def observations(column: Column, layout: Layout, open_ends: bool = False) -> Num
     taken = [f"In {column}, took {quote(cell)} as {without_letters(cell)}, and so on." for cell in lettered[:1]]
     if lettered:
         column = Column(column.header, column.position, list(map(without_letters, column.cells)))
-    mark, notes = _decimal_mark(column, layout)
+    mark, notes = _decimal_mark(column, sheet)
     return Numbers(*_ends(column, mark, open_ends), taken + notes)
 
 
-def plain_numbers(column: Column, layout: Layout, open_ends: bool = False) -> Numbers:
+def plain_numbers(column: Column, sheet: Sheet, open_ends: bool = False) -> Numbers:
     """Numbers among which a censoring mark is a fault."""
-    numbers = observations(column, layout, open_ends)
+    numbers = observations(column, sheet, open_ends)
     for index in np.flatnonzero(numbers.low < numbers.high).tolist():
         numbers.problems[index] = f"{quote(column.cells[index])} in {column} can't be censored. Write a plain number."
     return numbers
@@ -100,9 +140,7 @@ def _in_plain_notation(cell: str, mark: str | None) -> str:
     if cell[0] in "([":
         return cell.replace(",", ".") if ";" in cell else cell
     if mark is None and _EITHER_WAY.fullmatch(cell):
-        raise DataError(
-            f"{quote(cell)} may have a decimal mark or a thousands separator. Pass --decimal . or --decimal , to say."
-        )
+        raise DataError(f"{quote(cell)} {_UNSURE}")
     mark = mark or _shown_mark([cell]) or "."
     if not _WRITTEN[mark].fullmatch(cell):
         raise DataError(
@@ -124,22 +162,22 @@ def _shown_mark(cells: Iterable[str]) -> str | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def _decimal_mark(column: Column, layout: Layout) -> tuple[str | None, list[str]]:
+def _decimal_mark(column: Column, sheet: Sheet) -> tuple[str | None, list[str]]:
     """The column's decimal mark, or None if nothing settles it, and a note where it was a judgement."""
-    if mark := layout.decimal or _shown_mark(column.distinct):
+    if mark := sheet.decimal or _shown_mark(column.distinct):
         return mark, [f"Read {column} with a decimal comma."] if mark == "," else []
     unsure = [cell for cell in column.distinct if not isinstance(cell, Stored) and _EITHER_WAY.fullmatch(cell)]
     if not unsure:
         return None, []
     written = {mark for mark in ".," if any(mark in cell for cell in unsure)}
-    elsewhere = {_shown_mark(other.glance) for other in layout.columns if other.is_numeric} - {None}
+    elsewhere = {_shown_mark(other.glance) for other in sheet.columns if other.is_numeric} - {None}
     if len(elsewhere) == 1:
         mark = elsewhere.pop()
-    elif written == {"."} and layout.separator == ",":
+    elif written == {"."} and sheet.separator == ",":
         return ".", []
-    elif written == {","} and layout.separator == ";":
+    elif written == {","} and sheet.separator == ";":
         mark = ","
-    elif written == {"."} and layout.separator != ";" and len(unsure) == sum(map(is_number, column.distinct)):
+    elif written == {"."} and sheet.separator != ";" and len(unsure) == sum(map(is_number, column.distinct)):
         mark = "."  # three decimals throughout is how an instrument writes
     if mark is None:
         return None, []

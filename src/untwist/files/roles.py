@@ -1,199 +1,208 @@
-"""Which column holds the values, the status, the counts and the entry times."""
+"""The role of each column beside the values. It comes from an option, or from an exact name with known codes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from untwist.errors import DataError
-from untwist.files import names, suspects
-from untwist.files.agencies import Export, recognise
-from untwist.files.cells import is_missing
-from untwist.files.column import Column, find, names_of
-from untwist.files.options import Options, several
-from untwist.files.status import LEFT, named_side
-from untwist.files.wording import listing, quote
+from untwist.errors import Answer, DataError, Question
+from untwist.files import names, status
+from untwist.files.cells import code_of, is_missing
+from untwist.files.column import Column, names_of
+from untwist.files.options import Purpose, SampleOptions
+from untwist.files.values import dated, measurements
+from untwist.files.wording import listing
 
-_FLAGS = ("column", "start", "end", "status", "count", "entry")
+_MOST_CODES = 20  # whole numbers that may still be the codes of a status
+
+
+def no_role(column: Column, words: str = "it has no such role") -> Answer:
+    return Answer(words, {"ignore": [column.name]})
 
 
 @dataclass
 class Roles:
-    given: dict[str, Column]  # by the name of the option: column, or start and end; status, count, entry
-    unused: list[Column]
-    ignored: list[Column]
-    export: Export | None
+    columns: list[Column]
+    told: SampleOptions
+    purpose: Purpose
+    given: dict[str, Column]  # by the name of the option
+    free: list[Column]
+    lives: bool
+    unsettled: Question | None = field(default=None)  # to be asked if the values turn out to be lives
 
+    @property
+    def value(self) -> Column:
+        return self.given.get("column") or self.given["end"]
 
-def assign(columns: list[Column], options: Options, predictors: Sequence[Column], by: Column | None) -> Roles:
-    """Give each role to the column that the user named, or that settles it. Stop where one is in doubt."""
-    given = {flag: find(columns, name, f"--{flag}") for flag in _FLAGS if (name := getattr(options, flag)) is not None}
-    ignored = [find(columns, name, "--ignore") for name in several(options.ignore)]
-    reserved = [*predictors, by] if by else list(predictors)
-    if by and by not in ignored and suspects.splits_by_status(by, columns):
-        raise DataError(
-            f"The labels in {by} ({listing(by.distinct)}) say which values are censored, so no group would be a fair "
-            f"sample. Leave out --by, and if asked pass --status {quote(by.name)} with --failed for each code of an "
-            f"observed value. If it is no status, add --ignore {quote(by.name)}."
-        )
-    taken = [*given.values(), *dict.fromkeys([*ignored, *reserved])]
-    for column in given.values():
-        if taken.count(column) > 1:
-            raise DataError(f"The options give {column} two roles. Name it only once.")
-    free = [column for column in columns if column not in taken]
+    def give(self, role: str, column: Column) -> None:
+        self.given[role] = column
+        self.free = [each for each in self.free if each is not column]
 
-    def give(flag: str, column: Column) -> None:
-        given[flag] = column
-        free.remove(column)
-
-    if "column" not in given and "start" not in given:
-        ends = {} if "status" in given else _interval(free)
-        for flag, column in (ends or {"column": _value(free, columns, bool(given))}).items():
-            give(flag, column)
-    export = None
-    if "column" in given:
-        export = recognise(given["column"], [column for column in columns if column not in ignored])
-        theirs = [c for c in free if suspects.owner(c, columns) not in (None, given["column"])]
-        theirs = [column for column in theirs if not column.is_named(names.COUNT)] + (export.own if export else [])
-        ignored += [column for column in free if column in theirs]
-        free = [column for column in free if column not in theirs]
-    if export:
-        for mixed in (export.never_mixed, export.seldom_mixed):
-            mixed[:] = [column for column in mixed if column.position not in [other.position for other in predictors]]
-    tests: dict[str, tuple[Callable[[Column], bool], Callable[[Column], bool]]] = {
-        "count": (suspects.is_count, suspects.may_be_count),
-        "entry": (suspects.is_entry, suspects.may_be_entry),
-        "status": (lambda column: suspects.is_status(column, columns), suspects.may_be_status),
-    }
-    for flag, (is_sure, _) in tests.items():
-        sure = [column for column in free if is_sure(column)]
-        if flag == "status" and (flag in given or len(sure) > 1):
-            sure = [column for column in sure if column.codes]
-        if sure and (flag in given or len(sure) > 1 or (flag == "status" and "start" in given)):
-            raise _doubt(flag, sure[-1], given.get(flag, sure[0]), given)
-        if sure:
-            give(flag, sure[0])
-    for flag, (_, is_likely) in tests.items():
-        likely = [
-            column for column in free if flag not in given and is_likely(column) and not suspects.is_label(column)
-        ]
-        if flag == "status" and len(likely) == 1 and several(options.failed) and "start" not in given:
-            give(flag, likely[0])
-        elif likely:
-            raise _doubt(flag, likely[0], likely[0], given)
-    if "status" not in given and (several(options.failed) or options.censored_side):
-        raise DataError(f"--failed and --censored-side need a status. Pass --status with one of {names_of(columns)}.")
-    if "status" in given and options.status is None:
-        _check_owner(given["status"], given["column"], [*free, *predictors], columns, options)
-    for column in () if export else free:
-        _check_unused(column, given.get("column"))
-    return Roles(given, free, ignored, export)
-
-
-def _check_unused(column: Column, value: Column | None) -> None:
-    name = quote(column.name)
-    if suspects.may_be_batch(column):
-        raise DataError(
-            f"It looks as if {column} puts the values in batches, and limits that overlook those are too narrow. Pass "
-            f"--batch {name} to allow for them, or --ignore {name} if the values are independent."
-        )
-    if size := suspects.size_of_counts(column, value):
-        raise DataError(
-            f"It looks as if {column} gives each count its {size}, and limits that overlook it are wrong. Use untwist "
-            f"regress with --{size} {name}, or pass --ignore {name} if the values don't depend on it."
-        )
-
-
-def _check_owner(status: Column, value: Column, others: list[Column], columns: list[Column], options: Options) -> None:
-    """A failure belongs to the whole row, but a laboratory's remark to one result, and maybe not to this one."""
-    is_remark = suspects.remarks(status) or options.censored_side == "left" or named_side(status, value) == LEFT
-    if not is_remark or suspects.owner(status, columns) is value:
-        return
-    rivals = [column for column in _measurements(others, columns) if not column.is_named(names.ABOUT_A_RESULT)]
-    if names.RESULT.search(names.without_unit(value.header)):  # the one result, beside its depth or its pH
-        rivals = [column for column in rivals if "result" in column.words or column.is_named(names.CONCENTRATION)]
-    if rivals:
-        raise DataError(
-            f"The remarks in {status} may belong to {value} or to {names_of(rivals)}. Pass --status "
-            f"{quote(status.name)} if they belong to {quote(value.name)}, or --ignore {quote(status.name)} if not."
-        )
-
-
-def _doubt(flag: str, column: Column, rival: Column, given: dict[str, Column]) -> DataError:
-    name = quote(column.name)
-    role = {"status": "a status", "count": "a count of units", "entry": "the age at which watching began"}[flag]
-    if rival is not column:
-        return DataError(
-            f"Both {rival} and {column} look like {role}. Pass --{flag} for one and --ignore for the other."
-        )
-    if flag == "status" and "start" in given:
-        return DataError(
-            f"The file has a start, an end and {role} in {column}. If units were watched from the start until the "
-            f"end, pass --entry {quote(given['start'].name)} --column {quote(given['end'].name)}. "
-            f"If each value lies between the two, pass --ignore {name}."
-        )
-    use = f"--{flag} {name}" + (" --failed CODE" if flag == "status" else "")
-    return DataError(f"It looks as if {column} may be {role}. Pass {use} if it is, or --ignore {name} if not.")
-
-
-def _interval(free: list[Column]) -> dict[str, Column]:
-    """The start and end columns, where the file has such a pair and no other values."""
-    usable = [column for column in free if column.is_meant_numeric or not column.codes]
-    for first, last in ((names.START, names.END), (names.LOW, names.HIGH)):
-        starts, ends = ([column for column in usable if column.is_named(name)] for name in (first, last))
-        if len(starts) == len(ends) == 1:
-            rivals = [column for column in _measurements(free, free) if column not in starts + ends]
-            # Low and High may be two temperatures. An open end shows that they are one interval.
-            has_open_end = any(is_missing(x) or "inf" in x.lower() for end in starts + ends for x in end.distinct)
-            if has_open_end or (first is names.START and not rivals):
-                return {"start": starts[0], "end": ends[0]}
-            raise DataError(
-                f"Pass --start {quote(starts[0].name)} --end {quote(ends[0].name)} if each value lies between "
-                f"those columns, or --column with one of {names_of(starts + ends + rivals)}."
+    def find_count(self) -> None:
+        """Beside several measurements, a column of this name is as likely to be one more."""
+        tally = self.lives or len(measurements(self.free)) <= 1
+        named = [column for column in self.free if column.is_count]
+        if len(named) == 1 and (self.lives or not measurements(self.free)) and "count" not in self.given:
+            self.give("count", named[0])
+            return
+        likely = [x for x in self.free if tally and (x.is_named(names.PERHAPS_COUNT) or x.is_named(names.FAILURES))]
+        likely = [x for x in likely if x.is_whole and not x.is_label and not x.codes <= {"0", "1"}]
+        for column in () if "count" in self.given else named + likely:
+            counts = Answer("it is", {"count": column.name})
+            raise Question(
+                f"The number of units on each row may be {column}.", [counts, no_role(column, "not")], column.name
             )
-    return {}
+
+    def find_entry(self) -> None:
+        for column in (
+            x for x in self.free if x.is_meant_numeric and not x.is_row_number and "entry" not in self.given
+        ):
+            if column.is_named(names.ENTRY) and self.lives:
+                self.give("entry", column)
+            elif column.is_named(names.ENTRY) or (
+                column.is_named(names.START) and self.lives and "start" not in self.given
+            ):
+                between = {"start": column.name, "end": self.value.name, "column": None}
+                answers = [
+                    Answer("each unit came under observation at that age", {"entry": column.name}),
+                    Answer(f"each failure lies between it and {self.value}", between),
+                    no_role(column, "neither"),
+                ]
+                raise Question(
+                    f"The ages in {column} may be entries, or the starts of intervals.", answers, column.name
+                )
+
+    def find_status(self, marked: bool, plain: bool, predictors: Sequence[Column]) -> None:
+        """Some values may be `marked` as survivors in their own cells. They are `plain` if none has any mark."""
+        told, value, mode = self.told, self.value, self.given.get("mode")
+        self.free = [each for each in self.free if owner(each, self.columns) in (None, value) or each.is_count]
+        if told.failed or told.running:
+            self.give("status", self._holding([*told.failed, *told.running], mode))
+            return
+        known = {x: found for x in self.free if (found := status.evident(x, value, told.censored_side)) and x.codes}
+        known = {column: found for column, found in known.items() if not column.is_named(names.ANALYTE)}
+        sure = [
+            x for x, found in known.items() if self.lives or told.censored_side or status.is_from_a_laboratory(found)
+        ]
+        if len(sure) > 1:
+            answers = [
+                Answer(f"it is {column}", {"status": column.name, "ignore": [x.name for x in sure if x is not column]})
+                for column in sure
+            ]
+            raise Question(f"Each of {names_of(sure)} looks like the status.", answers, sure[0].name)
+        if sure and status.is_from_a_laboratory(known[sure[0]]):
+            self._check_owner(sure[0], predictors)
+        if sure:
+            self.give("status", sure[0])
+            return
+        settled = marked or "start" in self.given or told.design == "complete"
+        settled |= bool(mode and any(code == "none" or status.says_survivor(code) for code in mode.codes))
+        alone = not measurements([x for x in self.free if x not in known and not x.codes <= {"0", "1", "2"}])
+        complete = [Answer("no unit was still running", {"design": "complete"})] * (plain and "entry" not in self.given)
+        if mode and not settled:
+            raise status.asked(
+                mode, value, True, complete or [Answer("no unit was", {"status": mode.name, "failed": mode.glance})]
+            )
+        for column in self.free:
+            doubted = column in known or _looks_like_a_status(column)
+            if told.design != "complete" and (
+                (column.is_named(names.CENSORING) and column.is_whole)
+                or (doubted and (alone or self.lives))
+                or _has_remarks(column)
+            ):
+                raise status.asked(column, value, self.lives, [no_role(column, "it is no status")])
+        for column in () if settled else filter(_splits_the_rows, self.free):
+            otherwise = [*(dated(self.free) if column.is_dated else ()), no_role(column, "it is no status"), *complete]
+            self.unsettled = self.unsettled or status.asked(column, value, True, otherwise)
+        if self.lives and self.unsettled:
+            raise self.unsettled
+        if told.censored_side:
+            raise DataError(f"--censored-side needs a status. Pass --status with one of {names_of(self.columns)}.")
+
+    def _holding(self, codes: list[str], mode: Column | None) -> Column:
+        """The status, from the codes that were given for it."""
+        wanted, free = set(map(code_of, codes)), [*self.free, *filter(None, [mode])]
+        found = [column for column in free if wanted & set(map(code_of, column.distinct)) and not column.is_label]
+        likely = [x for x in free if status.evident(x, self.value) or _looks_like_a_status(x) or x is mode]
+        found = [column for column in found if column in likely] or likely or found
+        if len(found) != 1:
+            answers = [Answer(f"it is {column}", {"status": column.name}) for column in found]
+            raise Question(
+                f"The codes {listing(codes)} need a status, among {names_of(self.columns)}. Pass --status.", answers
+            )
+        return found[0]
+
+    def _check_owner(self, remarks: Column, predictors: Sequence[Column]) -> None:
+        """A failure belongs to the whole row, but a laboratory's remark to one result, and maybe not to this one."""
+        rivals = [
+            x for x in measurements([*self.free, *predictors]) if not x.is_named(names.LIMIT) and x is not remarks
+        ]
+        if names.RESULT.fullmatch(names.without_unit(self.value.header)):  # the one result, beside its depth or its pH
+            rivals = [column for column in rivals if "result" in column.words or column.is_named(names.CONCENTRATION)]
+        if rivals and owner(remarks, self.columns) is not self.value:
+            answers = [Answer(f"they belong to {self.value}", {"status": remarks.name}), no_role(remarks, "not")]
+            doubt = f"The remarks in {remarks} may belong to {self.value} or to {names_of(rivals)}."
+            raise Question(doubt, answers, remarks.name)
 
 
-def _measurements(free: list[Column], columns: list[Column]) -> list[Column]:
-    """The columns of numbers that have no other evident role."""
-    return [
-        column
-        for column in free
-        if (column.is_meant_numeric or (not column.codes and column.is_named(names.TIME)))
-        and not suspects.is_label(column)
-        and not suspects.is_status(column, columns)
-        and not suspects.is_count(column)
-        and not suspects.is_entry(column)
-    ]
-
-
-def _value(free: list[Column], columns: list[Column], has_roles: bool) -> Column:
-    found = _measurements(free, columns)
-    if len(found) > 1:
-        # A likely status or count gets a question of its own, which names the right flag.
-        doubtful = (suspects.may_be_status, suspects.may_be_count, suspects.may_be_entry)
-        found = [column for column in found if not any(test(column) for test in doubtful)] or found
-    if len(found) == 2 and found[0].is_row_number and not found[1].is_whole and not found[0].is_named(names.TIME):
-        found = found[1:]
-    numeric = [column for column in free if column.is_meant_numeric or column.is_true_or_false]
-    if not found:  # counts or outcomes are themselves the data when nothing else is
-        found = [column for column in numeric if not suspects.is_label(column)] or free
-        if has_roles and len(numeric) > 1:
-            found = numeric
-        elif any(other.is_named(names.MEASURE) for other in free if other not in found):
-            found = free
-    elif len(numeric) == len(free) == 2 and _may_be_tally(*numeric):
-        found = numeric
-    if len(found) != 1:
-        raise DataError(
-            f"It is not clear which column holds the values. Pass --column with one of {names_of(found or columns)}."
+def check_groups(by: Column, value: Column, lives: bool) -> None:
+    """Groups that part the censored from the rest are no fair samples."""
+    found = status.evident(by, value) if by.codes and not by.codes <= {"left", "right", "l", "r"} else None
+    marks = any(map(status.speaks_of_failure, by.codes)) or (
+        by.words in ("mode", "cause") and by.codes & {"none", "s", "0"}
+    )
+    if not by.is_named(names.ANALYTE) and (
+        (found and status.is_from_a_laboratory(found)) or (lives and (found or marks or _looks_like_a_status(by)))
+    ):
+        role = "status" if len(by.distinct) <= 2 or found else "mode"
+        answers = [
+            Answer(f"they are the {role}", {role: by.name, "by": None, "contrast": None, "against": None}),
+            no_role(by, "they are groups"),
+        ]
+        raise Question(
+            f"The labels in {by} ({listing(by.distinct)}) may say which values are censored.", answers, by.name
         )
-    return found[0]
 
 
-def _may_be_tally(first: Column, second: Column) -> bool:
-    """Whether 0, 1, 2... or week 1, 2, 3... could as well be values with counts as rows that hold counts."""
-    if not (first.is_row_number and second.is_whole):
+def owner(remarks: Column, columns: Sequence[Column]) -> Column | None:
+    """The column of numbers that a status is named after: Lead for D_Lead, or for Lead qualifier."""
+    if (subject := names.subject(remarks.header)) in ("", remarks.words):
+        return None
+    named = [other for other in columns if subject in (other.words, names.without_unit(other.header))]
+    owners = [other for other in named if other is not remarks and other.is_meant_numeric and not other.is_label]
+    return owners[0] if len(owners) == 1 else None
+
+
+def _has_remarks(column: Column) -> bool:
+    described = column.is_label or column.is_named(names.ANALYTE) or column.is_numeric
+    return not described and any(
+        status.is_remark(code) and (len(code) > 2 or len(column.codes) < 3) for code in column.codes
+    )
+
+
+def _looks_like_a_status(column: Column) -> bool:
+    coded = bool(column.codes) and column.codes <= status.BINARY.keys() | {"-1", "2"}
+    named = coded and (column.is_named(names.STATUS) or column.is_named(names.CENSORING))
+    worded = (
+        not column.is_numeric
+        and not column.is_named(names.ANALYTE)
+        and any(map(status.speaks_of_failure, column.codes))
+    )
+    return named or worded or column.codes in ({"+"}, {"pass"}, {"ok"})
+
+
+def _splits_the_rows(column: Column) -> bool:
+    """Into a few kinds, or into blank and filled. Only a number of its own for each row, or a name, can't."""
+    kinds = set(map(code_of, column.distinct))
+    if len(kinds) < 2 or column.is_row_number:
         return False
-    by_period = first.is_named(names.PERIOD) and suspects.is_count(second)
-    return by_period or (not second.header and first.cells[0] == "0")
+    if any(map(is_missing, kinds)):
+        return True
+    if column.is_dated or column.is_duration:
+        return len(column.glance) > sum(cell[0].isdigit() for cell in column.glance)
+    if column.is_numeric and column.is_all_numbers:
+        repeats = len(kinds) < len(column.cells) or (bool(kinds & {"0", "-1"}) and not column.is_label)
+        return repeats and (
+            len(kinds) == 2 or (len(kinds) <= _MOST_CODES and all(x.lstrip("-").isdecimal() for x in kinds))
+        )
+    return len(kinds) < len(column.cells) or not (column.is_label or len(column.patterns) == 1)

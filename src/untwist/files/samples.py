@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Unpack
 
 import numpy as np
 
-from untwist.errors import DataError
-from untwist.files.column import find
-from untwist.files.layout import Layout, advising, lay_out
-from untwist.files.options import Codes, Name, Names, Options, RoleKeywords
+from untwist.errors import DataError, Question, answerable_by, only_with
+from untwist.files.options import Purpose, SampleOptions
 from untwist.files.reading import Reader, Reading
+from untwist.files.selection import selected
 from untwist.files.source import Source
 from untwist.files.wording import rows_named
 
@@ -19,63 +17,16 @@ MAX_GROUPS = 10_000
 NO_GROUP = "(blank)"
 
 
-def read(
-    source: Source,
-    *,
-    column: Name | None = None,
-    status: Name | None = None,
-    failed: Codes | None = None,
-    censored_side: str | None = None,
-    count: Name | None = None,
-    entry: Name | None = None,
-    start: Name | None = None,
-    end: Name | None = None,
-    ignore: Names = (),
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    skip: int = 0,
-    design: str | None = None,
-    resolution: float | None = None,
-    rounding: str = "nearest",
-    success: str | None = None,
-    batch: Name | None = None,
-    mode: Name | None = None,
-) -> Reading:
-    """Read a sample from CSV, TSV, plain text or xlsx.
-
-    An option is needed only where the file leaves room for doubt, and the error then names it.
-    A column goes by its name, in any letter case, or by its position from 1.
+def read(source: Source, **options: object) -> Reading:
+    """Read a sample from CSV, TSV, plain text or a workbook.
 
     Parameters
     ----------
     source
         A path, "-" for standard input, or an open file.
-    column
-        The values. They may carry marks, as in 13+, >13, <0.5, ND<0.5 and 0.5 U.
-    status, failed
-        The column that tells observed values from censored ones, and the code or codes that mean observed.
-    censored_side
-        "right" if a censored unit's real value is higher (still running), "left" if lower (not detected).
-    count
-        The column that says how many units each row stands for.
-    entry
-        The column of ages at which the units came under observation.
-    start, end
-        The columns between which each value lies, in place of `column`. A blank or * is an open end.
-    ignore
-        Columns that look like a status, a count, an entry or a batch, but are not.
-    sheet
-        A workbook's sheet, by name or by position.
-    decimal
-        "." or ",".
-    skip
-        How many lines, or rows of a sheet, to pass before the table. Rows keep the numbers that they have in the file.
-    design, resolution, rounding
-        As for `Sample`.
-    success
-        Where the values are two words, the one that counts as 1. A usual pair, such as pass and fail, needs none.
-    batch, mode
-        The column of each row's batch, or of its failure mode. The sample carries them to `infer`.
+    **options
+        Those below. One is needed only where the file leaves room for doubt, and a `Question` then names it.
+        A column goes by its name, in any letter case, or by its position from 1.
 
     Returns
     -------
@@ -88,30 +39,22 @@ def read(
     >>> read(io.StringIO("hours,state\\n12,failed\\n30,running\\n41,failed\\n")).tally()
     '2 observed, 1 right-censored'
     """
-    roles = column, status, failed, censored_side, count, entry, start, end, ignore
-    options = Options(*roles, design, resolution, rounding, success, batch, mode)
-    layout = lay_out(source, sheet, decimal, skip)
-    with advising(layout.advice):
-        return Reader(layout, options).read()
+    told = SampleOptions(**options)  # type: ignore[arg-type]
+    with answerable_by(told.declared()):
+        return Reader(selected(source, told), told, Purpose()).read()
 
 
-def read_groups(
-    source: Source,
-    by: Name,
-    *,
-    column: Name | None = None,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    skip: int = 0,
-    **options: Unpack[RoleKeywords],
-) -> dict[str, Reading | DataError]:
+read.__doc__ = f"{read.__doc__}{SampleOptions.described()}"
+
+
+def read_groups(source: Source, by: str | int, **options: object) -> dict[str, Reading | DataError]:
     """Read a sample for each label in a column.
 
     Parameters
     ----------
     by
-        The column of labels. One that holds a status is refused, unless `ignore` names it too.
-    source, column, sheet, decimal, skip, **options
+        The column of labels. One that may hold a status is a question, unless `ignore` names it too.
+    source, **options
         As for `read`.
 
     Returns
@@ -127,29 +70,29 @@ def read_groups(
     >>> {label: sample.n for label, sample in groups.items()}
     {'A': 2, 'B': 1}
     """
-    told, layout = Options(column, **options), lay_out(source, sheet, decimal, skip)
-    with advising(layout.advice):
-        return _groups(layout, told, by)
+    told = SampleOptions(**options)  # type: ignore[arg-type]
+    with answerable_by(told.declared()):
+        return groups_of(Reader(selected(source, told), told, Purpose(by=str(by))))
 
 
-def _groups(layout: Layout, told: Options, by: Name) -> dict[str, Reading | DataError]:
-    labels = find(layout.columns, by, "--by")
+def groups_of(reader: Reader) -> dict[str, Reading | DataError]:
+    labels = reader.by
+    assert labels is not None
     if len(labels.distinct) > MAX_GROUPS:
         raise DataError(f"There are {len(labels.distinct):,} groups in {labels}, over {MAX_GROUPS:,}. Check --by.")
-    reader = Reader(layout, told, by=labels)
     if reader.export:  # a non-detect has its limit's unit, and must not drop out of that group
         labels = next((column for column in reader.export.never_mixed if column.position == labels.position), labels)
-    members = defaultdict(list)
+    members, rows = defaultdict(list), reader.sheet.rows
     for index, label in enumerate(labels.cells):
         members[str(label)].append(index)
-    blank = layout.rows[members.get("", [])].tolist()
+    blank = rows[members.get("", [])].tolist()
     unlabelled = DataError(f"There is no group in {labels} for {rows_named(blank)}. Give every row its group.")
-    if len(blank) >= max(len(layout.rows) - len(blank), 1):  # labels written once for each block of rows
+    if len(blank) >= max(len(rows) - len(blank), 1):  # labels written once for each block of rows
         raise unlabelled
     groups: dict[str, Reading | DataError] = {}
     for label, indices in members.items():
         try:
             groups[label or NO_GROUP] = reader.read(np.array(indices)) if label else unlabelled
         except DataError as error:
-            groups[label] = error
+            groups[label] = only_with(error, SampleOptions.declared()) if isinstance(error, Question) else error
     return groups

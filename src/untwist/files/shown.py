@@ -15,7 +15,9 @@ from untwist.files.wording import quote
 Place = tuple[int, int]  # a row and a column, from 0
 
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|@|[0#?.][0#?.,]*(?:E[-+]0+)?|.', re.IGNORECASE)
-_MARK = re.compile(r"[<>≤≥*]|\0.*\+|\b(?:U|UJ|S|ND|BDL)\b|(?i:n\.d\.|cens|susp|detect)")  # \0 is the number
+_MARK = re.compile(
+    r"[<>≤≥*]|\0.*\+|(?<![\w/])(?:U|UJ|S|ND|BDL)(?![\w/])|(?i:n\.d\.|cens|susp|detect)"
+)  # \0 is the number
 
 
 def column_index(letters: str) -> int:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+import unicodedata
 from typing import IO, Any
 
-from untwist.errors import MAX_ROWS, DataError
+from untwist.errors import MAX_ROWS, Answer, DataError, Question
 
 Source = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -14,6 +15,15 @@ MAX_BYTES = 200_000_000
 MAX_COLUMNS = 16_384
 MAX_CELLS = 30_000_000
 
+_ENCODINGS = {
+    "cp932": "Japanese",
+    "gb18030": "simplified Chinese",
+    "cp950": "traditional Chinese",
+    "cp949": "Korean",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "mac_roman": "from an old Mac",
+}
 _PIECE = 2**20
 
 
@@ -35,12 +45,26 @@ def load(source: Source) -> bytes | str:
     return content
 
 
-def decode(content: bytes | str) -> str:
+def decode(content: bytes | str, encoding: str | None) -> str:
+    """In one Unicode form. No byte is replaced, since labels that differ would then merge."""
     if isinstance(content, bytes):
         from bs4 import UnicodeDammit  # slow to import, and only files need it
 
-        content = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    return content.lstrip("\ufeff")
+        wanted = [encoding.lower()] if encoding else ["utf-8", "cp1252"]
+        found = UnicodeDammit(content, wanted if encoding else [], user_encodings=wanted)
+        marked = not encoding and str(found.original_encoding).startswith("utf-")
+        if found.contains_replacement_characters or not (marked or found.original_encoding in wanted):
+            answers = [Answer(f"it is {words}", {"encoding": name}) for name, words in _ENCODINGS.items()]
+            raise Question(
+                f"The file is not text in {' or '.join(wanted)}. Name its encoding, or save it as CSV in UTF-8.",
+                [each for each in answers if _decodes(content, each.options["encoding"])],
+            )
+        content = found.unicode_markup or ""
+    return unicodedata.normalize("NFC", content.lstrip("\ufeff"))
+
+
+def _decodes(content: bytes, encoding: str) -> bool:
+    return "\ufffd" not in content.decode(encoding, "replace")
 
 
 def check_size(size: int, what: str) -> None:

@@ -11,8 +11,8 @@ from untwist.arrays import Array
 from untwist.errors import DataError
 from untwist.files.cells import is_number
 from untwist.files.column import Column
-from untwist.files.names import ANALYTE, words
-from untwist.files.wording import quote
+from untwist.files.names import ANALYTE
+from untwist.sample.lives import words
 
 _SUMMARY = re.compile(
     r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt\w*|insgesamt|somme|mean|average|avg|mittelwert|moyenne|median|"
@@ -21,6 +21,7 @@ _SUMMARY = re.compile(
 )
 _FIRST_CELL = re.compile(r"(?:totals?|sum|mean|average)\b.{1,40}|.{1,40} (?:sub)?total:?", re.IGNORECASE)
 _BESIDE_A_SUMMARY = re.compile(r"(?:min|max|minimum|maximum|n|count|sd|std|range|overall|all)\s*[:=]?", re.IGNORECASE)
+_NO_DATA = re.compile(r"(?:overall|pooled|combined|summary)\b.{0,30}|nominal|target|[ul][sc]l|spec\.?|tolerance", re.I)
 _FOOTNOTE = re.compile(r"```|#\s|(?:notes?|source|quelle|exported|generated)\b", re.IGNORECASE)
 
 
@@ -30,7 +31,7 @@ _ROWS_RECALLED = 1000  # a category that is in use comes round within this many 
 
 def footer_length(header: list[str], rows: list[list[str]], numbers: list[int]) -> int:
     """How many of the last rows are totals or footnotes."""
-    analytes = {i for i, name in enumerate(header) if ANALYTE.search(words(name))}  # as in Total phosphorus
+    analytes = {i for i, name in enumerate(header) if ANALYTE.fullmatch(words(name))}  # as in Total phosphorus
     length = certain = unsure = 0
     while length < min(len(rows) - 1, _LONGEST_FOOTER):
         row = rows[-1 - length]
@@ -57,23 +58,11 @@ def _recurs(label: str, rows: list[list[str]], index: int) -> bool:
     return any(label in row for row in rows[max(index - _ROWS_RECALLED, 0) : index])
 
 
-def refuse_subtotals(unused: Sequence[Column], rows: Array) -> None:
-    """Stop at a row inside the table that calls itself a total."""
-    for column in unused:
-        if (column.is_numeric and column.position > 1) or column.is_named(ANALYTE):
-            continue
-        first = column.position == 1
-        labels = [
-            cell for cell in column.distinct if _SUMMARY.fullmatch(cell) or (first and _FIRST_CELL.fullmatch(cell))
-        ]
-        if labels and len(column.distinct) > 1:
-            raise DataError(
-                f"Row {rows[column.cells.index(labels[0])]}: {quote(labels[0])} looks like a summary of other rows. "
-                f"Remove such rows, or pass --ignore {quote(column.name)} if they are data."
-            )
+def is_summary(label: str) -> bool:
+    return any(pattern.fullmatch(label) for pattern in (_SUMMARY, _FIRST_CELL, _NO_DATA))
 
 
-def check_last_value(values: Array, rows: Array, set_apart: bool) -> list[str]:
+def check_last_value(values: Array, rows: Array, columns: Sequence[Column]) -> list[str]:
     """Stop at an unlabelled total, or give a note where small whole numbers may add up by chance."""
     above, last = values[:-1], values[-1]
     with np.errstate(all="ignore"):
@@ -81,7 +70,9 @@ def check_last_value(values: Array, rows: Array, set_apart: bool) -> list[str]:
     if not adds_up:
         return []
     digits = len(f"{abs(last):.9e}".partition("e")[0].replace(".", "").rstrip("0"))
-    if set_apart or (len(above) > 2 and digits > 2):
+    after_gap = len(rows) > 2 and rows[-1] - rows[-2] > 1 and rows[-2] - rows[-3] == 1
+    unlabelled = any(not column.cells[-1] and column.distinct[""] == 1 for column in columns)
+    if after_gap or unlabelled or (len(above) > 2 and digits > 2):
         raise DataError(
             f"Row {rows[-1]}: {last:.15g} is the sum of the values above it. "
             "Remove the row if it is a total, or move it up if it is data."

@@ -1,20 +1,23 @@
-"""One sheet of an xlsx workbook, as rows of cells."""
+"""One sheet of a workbook (xlsx, xls or ods), as rows of cells."""
 
 from __future__ import annotations
 
 import io
 import re
+import unicodedata
 import zipfile
+from datetime import timedelta
 from itertools import compress
 
-from untwist.errors import DataError
-from untwist.files.cells import Repeated, Stored, is_number
+from untwist.errors import Answer, DataError, Question
+from untwist.files.cells import Repeated, Stored, is_date, is_number
 from untwist.files.shown import Place, as_shown, column_index, hidden_from_values
 from untwist.files.source import check_shape, check_size
 from untwist.files.wording import listing, quote
 
 _ZIP = b"PK\x03\x04"
 _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
+_XLSX = "xl/workbook.xml"
 _ROWS_GLANCED = 200  # a sheet with no number in this many rows holds no data
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
 
@@ -25,21 +28,22 @@ def is_workbook(content: bytes) -> bool:
 
 def sheet_rows(content: bytes, sheet: str | int | None, skip: int, notes: list[str]) -> list[list[str]]:
     """The rows of the sheet asked for, or of the only one that holds numbers."""
-    if content.startswith(_OLD_OR_LOCKED):
-        raise DataError("The file is an old xls workbook or has a password. Save it as plain xlsx or as CSV.")
     try:
+        if content.startswith(_OLD_OR_LOCKED):
+            return _chosen_rows(content, None, sheet, skip, notes)
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_unpacked(archive)
-            return _chosen_rows(content, archive, sheet, skip, notes)
+            return _chosen_rows(content, archive if _XLSX in archive.namelist() else None, sheet, skip, notes)
     except (DataError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # the Rust reader's panics are not Exceptions
-        raise DataError(f"The file is not a readable xlsx workbook ({quote(error)}). Save it again.") from error
+        raise DataError(
+            f"The file is not a readable workbook ({quote(error)}). Save it again, with no password."
+        ) from error
 
 
 def _check_unpacked(archive: zipfile.ZipFile) -> None:
     check_size(sum(member.file_size for member in archive.infolist()), "Unpacked, the workbook")
-    archive.getinfo("xl/workbook.xml")
     for member in archive.infolist():
         # The reader fills the rectangle up to the last cell, so one stray cell could use up all memory.
         height, letters = 0, set()
@@ -50,7 +54,7 @@ def _check_unpacked(archive: zipfile.ZipFile) -> None:
 
 
 def _chosen_rows(
-    content: bytes, archive: zipfile.ZipFile, sheet: str | int | None, skip: int, notes: list[str]
+    content: bytes, archive: zipfile.ZipFile | None, sheet: str | int | None, skip: int, notes: list[str]
 ) -> list[list[str]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -60,7 +64,8 @@ def _chosen_rows(
 
     def has_numbers(name: str) -> bool:
         rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(False, skip + _ROWS_GLANCED)
-        return any(is_number(_text(cell)) for row in rows for cell in row) or bool(hidden_from_values(archive, name)[0])
+        unsaved = archive is not None and hidden_from_values(archive, name)[0]
+        return bool(unsaved) or any(is_number(text) or is_date(text) for row in rows for text in map(_text, row))
 
     if sheet is not None:
         chosen = [name for name in names if name.strip().casefold() == str(sheet).strip().casefold()]
@@ -72,10 +77,15 @@ def _chosen_rows(
         if len(chosen) > 1:
             chosen = list(filter(has_numbers, chosen))
         if len(chosen) != 1:
-            raise DataError(f"It is not clear which sheet holds the data. Pass --sheet with one of {listing(names)}.")
+            answers = [Answer(f"it is {quote(name)}", {"sheet": name}) for name in chosen or names]
+            raise Question("It is not clear which sheet holds the data.", answers)
     if len(names) > 1:
         notes.append(f"Read sheet {quote(chosen[0])}, and not {listing(name for name in names if name != chosen[0])}.")
-    unsaved, formats = hidden_from_values(archive, chosen[0])
+    if archive is None:
+        notes.append(
+            "This kind of workbook is read without its number formats, so a < or + that only they show is lost."
+        )
+    unsaved, formats = ([], {}) if archive is None else hidden_from_values(archive, chosen[0])
     for row, column in (place for place in unsaved if place[0] >= skip):
         raise DataError(
             f"Row {row + 1}: the formula in column {column + 1} has no saved value. "
@@ -86,7 +96,7 @@ def _chosen_rows(
     for (row, column), code in formats.items():
         if row < len(rows) and column < len(rows[row]):
             rows[row][column] = as_shown(rows[row][column], code)
-    _spread(rows, found.merged_cell_ranges)
+    _spread(rows, found.merged_cell_ranges or [])
     return [row if index >= skip else [] for index, row in enumerate(rows)]
 
 
@@ -109,4 +119,7 @@ def _text(cell: object) -> str:
         return str(cell).upper()
     if isinstance(cell, int | float):
         return Stored(repr(cell).removesuffix(".0"))
-    return str(getattr(cell, "value", cell)).strip()  # an error cell has a value, such as #DIV/0!
+    if isinstance(cell, timedelta) and cell >= timedelta(0):
+        minutes, seconds = divmod(round(cell.total_seconds(), 3), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+    return unicodedata.normalize("NFC", str(getattr(cell, "value", cell)).strip())  # an error has a value, as #DIV/0!

@@ -92,7 +92,11 @@ class Table:
             "  ".join(pad(cell, width) for pad, cell, width in zip(align, row, widths, strict=True)).rstrip()
             for row in rows
         ]
-        parts = ([printable(line) for line in self.heading], body, [printable(note) for note in self.notes])
+        parts = (
+            [printable(line) for line in self.heading],
+            body * bool(self.columns),
+            [printable(note) for note in self.notes],
+        )
         return "\n\n".join("\n".join(part) for part in parts if part)
 
     def _repr_html_(self) -> str:
@@ -102,11 +106,15 @@ class Table:
             pairs = zip(sides, cells, strict=True)
             return (
                 "<tr>"
-                + "".join(f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>' for side, cell in pairs)
+                + "".join(
+                    f'<{tag} style="text-align:{side}">{html.escape(printable(cell))}</{tag}>' for side, cell in pairs
+                )
                 + "</tr>"
             )
 
-        above, below = ("<br>".join(map(html.escape, lines)) for lines in (self.heading, self.notes))
+        above, below = (
+            "<br>".join(html.escape(printable(line)) for line in lines) for lines in (self.heading, self.notes)
+        )
         body = "".join(row("td", cells) for cells in self.cells)
         return (
             f"<p>{above}</p><table><thead>{row('th', self.columns)}</thead><tbody>{body}</tbody></table><p>{below}</p>"

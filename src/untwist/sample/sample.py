@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from untwist.arrays import Array
-from untwist.errors import MAX_UNITS, DataError, check_number, check_whole
+from untwist.errors import MAX_UNITS, DataError, Question, check_number, check_whole
 from untwist.sample.cells import parse_cell
 from untwist.sample.columns import (
     as_cells,
@@ -92,6 +92,8 @@ class Sample:
     summarised = False  # its rows are made up, to have the mean and the standard deviation that were given
     column: tuple[str, float, float] | None = None  # the name and the range of one of which the values are a function
     marks: Rounding | None = None  # of that column
+    rounding_is_assumed = False
+    unsettled: Question | None = None  # what must be asked of its file, if these are lives
     gauge: Rounding | None = None
     as_points: Sample | None = None
 
@@ -105,7 +107,7 @@ class Sample:
         *,
         design: str | None = None,
         resolution: float | None = None,
-        rounding: str = "nearest",
+        rounding: str | None = None,
         rows: Sequence[int] | Array | None = None,
     ) -> None:
         self.rows = None if rows is None else np.array(rows)
@@ -136,7 +138,7 @@ class Sample:
         *,
         design: str | None = None,
         resolution: float | None = None,
-        rounding: str = "nearest",
+        rounding: str | None = None,
         rows: Sequence[int] | Array | None = None,
     ) -> Self:
         """Values known to lie in (low, high], as between two inspections.
@@ -182,7 +184,7 @@ class Sample:
         *,
         design: str | None = None,
         resolution: float | None = None,
-        rounding: str = "nearest",
+        rounding: str | None = None,
         rows: Sequence[int] | Array | None = None,
     ) -> Self:
         """Read values as they are written.
@@ -387,10 +389,18 @@ class Sample:
         return f"<Sample: {self}>"
 
     def _store(
-        self, low: Array, high: Array, counts: Any, entry: Any, design: str | None, step: float | None, rounding: str
+        self,
+        low: Array,
+        high: Array,
+        counts: Any,
+        entry: Any,
+        design: str | None,
+        step: float | None,
+        rounding: str | None,
     ) -> None:
-        check_rounding(step, rounding)
-        self.low, self.high, self.resolution, self.rounding = low, high, step, rounding
+        check_rounding(step, "nearest" if rounding is None else rounding)
+        self.low, self.high, self.resolution, self.rounding = low, high, step, rounding or "nearest"
+        self.rounding_is_assumed = step is None and rounding is None
         self.counts = np.ones(len(low)) if counts is None else self._checked_counts(counts)
         self.entry = None if entry is None else self._checked_entry(entry)
         self.n = int(self.counts.sum())

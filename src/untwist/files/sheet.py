@@ -1,87 +1,116 @@
-"""From a source to named columns, with a note on every row that was left out."""
+"""A file as named columns, with a note on every row that was left out. It knows nothing of statistics."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
 
 from untwist.arrays import Array
-from untwist.errors import MAX_ROWS, DataError
-from untwist.files.cells import TRUTHS, is_missing, is_number, is_spoilt_number
+from untwist.errors import MAX_ROWS, Answer, DataError, Question
+from untwist.files.cells import TRUTHS, is_date, is_duration, is_missing, is_number, is_spoilt_number
 from untwist.files.column import Column
 from untwist.files.delimited import split
 from untwist.files.header import Row, filled, later_header, locate
+from untwist.files.options import SheetOptions
 from untwist.files.source import Source, check_shape, decode, load
 from untwist.files.totals import footer_length
-from untwist.files.wording import counted, listing, quote, rows_named
+from untwist.files.wording import counted, listing, rows_named
 from untwist.files.workbook import is_workbook, sheet_rows
 
 _ROWS_SEARCHED = 200  # for the header: a longer preamble takes --skip
 
 
-@dataclass
-class Layout:
+@dataclass(frozen=True)
+class Sheet:
     columns: list[Column]
     rows: Array  # each row's number in the file
     separator: str | None
     decimal: str | None
     notes: list[str]
-    advice: str  # to follow any refusal, if the table may start further down
+    elsewhere: Sequence[Answer] = ()  # other places at which the table may start
+    stacked: str | None = None  # the column that says from which of several each value came
+    chosen_by: Sequence[str] = ()  # the columns on which rows had to meet a condition
+
+    def of_rows(self, places: Array, *notes: str) -> Sheet:
+        """Some of its rows, any of them more than once."""
+        chosen = places.tolist()
+        columns = [replace(column, cells=[column.cells[i] for i in chosen]) for column in self.columns]
+        return replace(self, columns=columns, rows=self.rows[places], notes=[*self.notes, *notes])
+
+    def without_rows(self, dropped: Array, why: str) -> Sheet:
+        numbers = np.unique(self.rows[dropped]).tolist()
+        if dropped.all():
+            raise DataError(f"No row is left after leaving out those {why}. Check that against the file.")
+        note = f"Left out {counted(int(dropped.sum()), 'row')} {why}" + f": {listing(numbers)}" * bool(numbers)
+        return self.of_rows(np.flatnonzero(~dropped), f"{note}.")
+
+    def with_columns(self, old: Sequence[int], new: dict[str, Sequence[str]]) -> tuple[Sheet, list[str]]:
+        """In place of those at some positions. Return their names too, which are changed if they are taken."""
+        columns, last = [each for each in self.columns if each.position not in old], self.columns[-1].position
+        for position, (name, cells) in enumerate(new.items(), last + 1):
+            while any(name.casefold() == each.name.casefold() for each in columns):
+                name += "_"
+            columns.append(Column(name, position, cells))
+        return replace(self, columns=columns), [each.name for each in columns[-len(new) :]]
+
+    @contextmanager
+    def doubting_its_start(self) -> Iterator[None]:
+        """A preamble that was taken for the table can cause almost any refusal."""
+        try:
+            yield
+        except DataError as error:
+            if not self.elsewhere:
+                raise
+            own = error if isinstance(error, Question) else Question(str(error), [])
+            raise Question(own.doubt, [*self.elsewhere, *own.answers], own.column) from None
 
 
-@contextmanager
-def advising(advice: str) -> Iterator[None]:
-    """A preamble that was taken for the table can cause almost any refusal, so each gets the advice."""
-    try:
-        yield
-    except DataError as error:
-        error.args = (f"{error}{advice}",)
-        raise
-
-
-def lay_out(source: Source, sheet: str | int | None, decimal: str | None, skip: int) -> Layout:
-    if decimal not in (None, ".", ","):
-        raise DataError(f"--decimal is {quote(decimal)}, but it must be '.' or ','.")
-    if isinstance(skip, bool) or not isinstance(skip, int | np.integer) or not 0 <= skip <= MAX_ROWS:
-        raise DataError(f"--skip is {quote(skip)}, but it must be a whole number of lines, from 0 to {MAX_ROWS:,}.")
+def open_sheet(source: Source, told: SheetOptions) -> Sheet:
+    if not 0 <= (skip := told.skip) <= MAX_ROWS:
+        raise DataError(f"--skip is {skip}, but it must be a whole number of lines, from 0 to {MAX_ROWS:,}.")
     content = load(source)
     notes = [f"Skipped the first {counted(skip, 'row')}, as asked."] if skip else []
     if isinstance(content, bytes) and is_workbook(content):
-        every, separator = sheet_rows(content, sheet, skip, notes), None
-    elif sheet is not None:
+        every, separator = sheet_rows(content, told.sheet, skip, notes), None
+    elif told.sheet is not None:
         raise DataError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
     else:
-        every, separator = split(decode(content), skip, decimal, notes)
+        every, separator = split(decode(content, told.encoding), skip, told.decimal, notes)
     numbers = [number for number, row in enumerate(every, 1) if any(row)]
     if not numbers and skip:
         raise DataError(f"The file has nothing below row {skip:,}. Check --skip.")
     if not numbers:
         raise DataError("The file is empty. Check that it was saved or exported in full.")
-    header, rows, numbers = _trim([every[number - 1] for number in numbers], numbers, notes)
+    header, rows, numbers = _trim([every[number - 1] for number in numbers], numbers, told.header, notes)
     if header is None and len(rows) == 1 and len(filled(rows[0])) > 2 and all(map(is_number, filled(rows[0]))):
         notes.append(f"Read row {numbers[0]} as a list of values.")
         cells = rows[0][: _reach(rows[0])]
-        return Layout([Column("", 1, cells)], np.full(len(cells), numbers[0]), separator, decimal, notes, "")
-    advice = ""
-    if (later := later_header(rows[:_ROWS_SEARCHED])) is not None:
-        advice = f" If row {numbers[later]} names the columns, pass --skip {numbers[later] - 1}."
-    elif header is None and len({len(filled(row)) for row in rows[:_ROWS_SEARCHED]}) > 1:
-        advice = " If the table starts further down, pass --skip with the number of lines above it."
-    with advising(advice):
+        return Sheet([Column("", 1, cells)], np.full(len(cells), numbers[0]), separator, told.decimal, notes)
+    later, elsewhere = later_header(rows[:_ROWS_SEARCHED], headless=header is None), []
+    if later is not None and told.header is None:
+        options = {"skip": numbers[later] - 1} | ({} if later else {"header": "yes"})
+        elsewhere = [Answer(f"row {numbers[later]} names the columns", options)]
+    sheet = Sheet([], np.array(numbers), separator, told.decimal, notes, elsewhere)
+    with sheet.doubting_its_start():
         columns = _columns(header, rows, numbers, separator)
-    return Layout(columns, np.array(numbers), separator if len(columns) > 1 else None, decimal, notes, advice)
+    return replace(sheet, columns=columns, separator=separator if len(columns) > 1 else None)
 
 
-def _trim(rows: list[Row], numbers: list[int], notes: list[str]) -> tuple[Row | None, list[Row], list[int]]:
+def _trim(
+    rows: list[Row], numbers: list[int], stated: str | None, notes: list[str]
+) -> tuple[Row | None, list[Row], list[int]]:
     """Set the header aside, and drop what lies above and below the data."""
-    at, first = locate(rows[:_ROWS_SEARCHED], numbers)
+    at, first = {"yes": (0, 1), "no": (None, 0)}.get(str(stated)) or locate(rows[:_ROWS_SEARCHED], numbers)
     cells = (cell for row in rows[first:] for cell in row)
-    has_values = any(is_number(cell) or is_spoilt_number(cell) or cell.casefold() in TRUTHS for cell in cells)
+    has_values = any(
+        is_number(cell) or is_spoilt_number(cell) or is_date(cell) or is_duration(cell) or cell.casefold() in TRUTHS
+        for cell in cells
+    )
     if not (has_values or any(map(_may_be_outcomes, zip_longest(*rows[first:], fillvalue="")))):
         raise DataError(
             f"There are no rows of numbers under {listing(filled(rows[0]))}. "

@@ -1,88 +1,71 @@
-"""`untwist bound`: the error that a sample size guarantees, or the sample size that an error needs."""
+"""The error that a sample size guarantees, or the sample size that an error needs."""
 
 from __future__ import annotations
 
-import textwrap
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
-from json import dumps
 
 from untwist import learning
-from untwist.cli import output
-from untwist.cli.options import OutputOptions
 from untwist.display.analysis import Analysis
 from untwist.errors import DataError
+from untwist.jobs.job import Input, Job
+from untwist.options import option
 from untwist.results.table import Table
 
-Answer = tuple[dict[str, object], list[str]]  # the figures for JSON, and the same in words
+Found = tuple[dict[str, object], list[str]]  # the figures, and the same in words
 
 
-def bound(
-    *,
-    m: int | None = None,
-    error: float | None = None,
-    support: int | None = None,
-    errors: int = 0,
-    observed: bool = False,
-    vc_dimension: int | None = None,
-    level: float = 0.95,
-    json: bool = False,
-    report: str | None = None,
-    title: str | None = None,
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Bound(Job):
     """Limit the error of a learned rule or a proportion, or find the sample size that an error needs.
 
     Give --m for the error, or --error for the sample size. The answer holds for any distribution.
 
-    Parameters
-    ----------
-    m
-        The number of points in the sample.
-    error
-        The largest error that you can accept, such as 0.05.
-    support
-        The most points that can decide the rule: 2 for each dimension of a box, 3 for a disc, 0 on a test set.
-        Leave it out to estimate a proportion.
-    errors
-        The number of further points that the rule gets wrong.
-    observed
-        The support and the errors were counted after fitting, as with a support vector machine.
-    vc_dimension
-        The VC dimension for the classical sample size, if it differs from the support.
-    level
-        The confidence level.
-    json
-        Print one JSON object.
-    report
-        Save a self-contained HTML report to this file.
-    title
-        The title of the report.
+    Examples
+    --------
+    >>> Bound(error=0.05, support=4).run().record()["m"]
+    181
     """
-    output.check_targets(None, None, report)
-    if (m is None) == (error is None):
-        given = "Neither --m nor --error was given" if m is None else f"--m is {m} and --error is {error}"
-        raise DataError(f"{given}, but exactly one is needed. Use --m for an error, or --error for a sample size.")
-    if support is None and (errors or observed or vc_dimension is not None):
-        raise DataError("--errors, --observed and --vc-dimension describe a learner. Add --support, or drop them.")
-    if vc_dimension is not None and (error is None or errors):
-        raise DataError(
-            f"--vc-dimension is {vc_dimension}, but it only gives a sample size for a rule with no errors. "
-            "Use it with --error and without --errors, or drop it."
-        )
-    if support is None:
-        figures, lines = _proportion(m, error, level)
-    else:
-        figures, lines = _learner(m, error, support, errors, observed, vc_dimension, level)
-    cells = [[name.replace("_", " "), f"{x:g}" if isinstance(x, float) else str(x)] for name, x in figures.items() if x]
-    claim = next(line for line in lines if line.startswith("With"))
-    analysis = Analysis(None, Table([], ["figure", "value"], cells, lines[lines.index(claim) + 1 :], []), words=claim)
-    files = output.pages(
-        {"": analysis}, None, level, OutputOptions(report=report, title=title or "A bound on the error")
+
+    asks = "How often may a learned rule be wrong?"
+    heading = "A bound on the error"
+    file = "none"
+
+    m: int | None = option("The number of points in the sample.", usual=True)
+    error: float | None = option("The largest error that you can accept, such as 0.05.", usual=True)
+    support: int | None = option(
+        "The most points that can decide the rule: 2 for each dimension of a box, 3 for a disc, 0 on a test set. "
+        "Leave it out to estimate a proportion.",
+        usual=True,
     )
-    record = dumps({**figures, "level": level, "guarantee": "conservative"}, allow_nan=False)
-    output.deliver(record if json else "\n".join(textwrap.fill(line, 100) for line in lines), files)
+    errors: int = option("The number of further points that the rule gets wrong.", 0)
+    observed: bool = option(
+        "The support and the errors were counted after fitting, as with a support vector machine.", False
+    )
+    vc_dimension: int | None = option("The VC dimension for the classical sample size, if it differs from the support.")
+
+    def analyse(self, given: Input) -> Analysis:
+        m, error, dimension = self.m, self.error, self.vc_dimension
+        if (m is None) == (error is None):
+            what = "Neither --m nor --error was given" if m is None else f"--m is {m} and --error is {error}"
+            raise DataError(f"{what}, but exactly one is needed. Use --m for an error, or --error for a sample size.")
+        if self.support is None and (self.errors or self.observed or dimension is not None):
+            raise DataError("--errors, --observed and --vc-dimension describe a learner. Add --support, or drop them.")
+        if dimension is not None and (error is None or self.errors):
+            raise DataError(
+                f"--vc-dimension is {dimension}, but it only gives a sample size for a rule with no errors. "
+                "Use it with --error and without --errors, or drop it."
+            )
+        if self.support is None:
+            figures, lines = _proportion(m, error, self.level)
+        else:
+            figures, lines = _learner(m, error, self.support, self.errors, self.observed, dimension, self.level)
+        figures |= {"level": self.level, "guarantee": "conservative"}
+        claim = next(line for line in lines if line.startswith("With"))
+        return Analysis(None, Table(lines, [], [], [], [figures]), words=claim, summary=figures)
 
 
-def _proportion(m: int | None, error: float | None, level: float) -> Answer:
+def _proportion(m: int | None, error: float | None, level: float) -> Found:
     lines = []
     if m is None:
         assert error is not None
@@ -99,7 +82,7 @@ def _proportion(m: int | None, error: float | None, level: float) -> Answer:
 
 def _learner(
     m: int | None, error: float | None, support: int, errors: int, observed: bool, dimension: int | None, level: float
-) -> Answer:
+) -> Found:
     lines, classical = [], None
     if m is None:
         assert error is not None

@@ -1,28 +1,25 @@
-"""`untwist infer --contrast`: each group against one of them."""
+"""Each group against one of them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-import untwist as ut
 from untwist.arrays import Array
-from untwist.cli import output
-from untwist.cli.options import OutputOptions
-from untwist.cli.request import Request
 from untwist.display.analysis import Analysis
 from untwist.display.plots import Overlay
-from untwist.errors import DataError, spelled
+from untwist.errors import DataError, Question, spelled
 from untwist.families.affine import Affine
+from untwist.jobs.request import Request
 from untwist.mechanism import UNIT, Model
 from untwist.results.fit import Fit
 from untwist.results.interval import limits_table
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.sample import Sample
+from untwist.summaries import proportion
 
 Contrast = Literal["difference", "ratio", "odds-ratio"]
 
@@ -50,6 +47,8 @@ def compared(
             if isinstance(sample, DataError):
                 raise sample
             fits[group] = fit_to(sample, group)
+        except Question:
+            raise
         except DataError as error:
             raise DataError(f"Group {group[:40]!r}: {error}") from None
     samples, model = {group: fit.sample.as_points or fit.sample for group, fit in fits.items()}, fits[reference].model
@@ -68,10 +67,8 @@ def compared(
     records = [each.interval(level, side).records()[0] | {"p_value": each.p_value(alike, side)} for each in rows]
     notes.append(f"Each p-value tests the value {alike:g}, and agrees with its own limits. None allows for the others.")
     table = limits_table([f"{'Paired c' if paired is not None else 'C'}omparison with {reference}"], records, notes)
-    quiet = replace(request, out=OutputOptions())
-    parts = {group: replace(quiet.analysis(fit), fit=fit) for group, fit in fits.items()}
-    limits = output.signed(rows[0].fits[0], table, rows, request.out)
-    return Analysis(None, limits, quantity=rows[0], drawn=drawn, parts=parts)
+    parts = {group: request.analysis(fit) for group, fit in fits.items()}
+    return Analysis(None, table, quantity=rows[0], drawn=drawn, parts=parts, asked=rows)
 
 
 def _reference(groups: Sequence[str], against: str | None) -> str:
@@ -115,8 +112,9 @@ def _within_pairs(
         if contrast == "ratio":
             samples[reference].refuse(base == 0, lambda _: "the value is 0, so it has no ratio. Use a difference.")
         name = f"{group} {_SIGNS[contrast]} {reference}"
-        within = Sample(values / base if contrast == "ratio" else values - base, rows=samples[reference].rows)
-        fits[name] = fit_to(within.revised(name=name))
+        within, first = values / base if contrast == "ratio" else values - base, samples[reference]
+        step = first.resolution if contrast == "difference" or first.resolution == 0 else None
+        fits[name] = fit_to(Sample(within, rows=first.rows, resolution=step, rounding="nearest").revised(name=name))
     return fits
 
 
@@ -127,13 +125,13 @@ def _paired_outcomes(samples: Mapping[str, Sample], reference: str, contrast: Co
         gained, lost, both = (int(each.sum()) for each in (values > base, values < base, values * base))
         if not gained + lost:
             raise DataError(f"{group} and {reference} agree in every pair, so nothing tells them apart. Add pairs.")
-        gain = ut.proportion(gained, gained + lost)
+        gain = proportion(gained, gained + lost)
         if contrast == "odds-ratio":
             value = 1 / (1 / gain - 1)
         elif contrast == "difference":
-            value = ut.proportion(gained + lost, len(base)) * (2 * gain - 1)
+            value = proportion(gained + lost, len(base)) * (2 * gain - 1)
         else:
-            agree = ut.proportion(both, both + gained + lost)
+            agree = proportion(both, both + gained + lost)
             value = (agree + (1 - agree) * gain) / (agree + (1 - agree) * (1 - gain))
         name = "odds of " * (contrast == "odds-ratio") + f"p: {group} {_SIGNS[contrast]} {reference}"
         rows.append(value.named(name))

@@ -1,13 +1,13 @@
-"""`untwist infer --summary`: a sample of which a few numbers are all that is known."""
+"""A sample of which a few numbers are all that is known."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from untwist.cli.options import numbers
 from untwist.errors import MAX_UNITS, DataError, check_number, check_whole
 from untwist.families import resolve
 from untwist.families.discrete import Exposed
+from untwist.jobs.texts import numbers
 from untwist.mechanism import Model
 from untwist.sample import Sample
 
