@@ -12,10 +12,10 @@ from untwist.cli.app import COMMANDS, app
 
 FILE = str(ROOT / "examples" / "data" / "air_conditioning.csv")
 OPTIONS = [
-    pytest.param(command.__name__, option, id=command.__name__ + option.name)
-    for command in COMMANDS
-    for option in app[command.__name__].assemble_argument_collection()
-    if option.name.startswith("--") and not option.children
+    pytest.param(name, option, id=name + option.name)
+    for name in COMMANDS
+    for option in app[name].assemble_argument_collection()
+    if option.name.startswith("--")
 ]
 
 

@@ -74,9 +74,7 @@ def test_an_audit_counts_peaks(run):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        *((f"--quantity return:100 --rate={rate}", "positive number") for rate in ("0", "-2", "nan", "inf")),
-        ("--rate 2", "only return levels"),
-        ("--rate 2 --quantity mean --band sf", "only return levels"),
+        *((f"--quantity return:100 --rate={rate}", "--rate is") for rate in ("0", "-2", "nan", "inf")),
         ("--rate 0.5 --quantity return:2", "more than 1"),
     ],
 )
@@ -84,3 +82,7 @@ def test_a_useless_rate_is_refused(run, line, words):
     status, out, err = run(line)
     assert (status, out) == (1, "")
     assert words in err
+
+
+def test_a_rate_that_nothing_else_would_use_brings_a_return_level(run):
+    assert run("--rate 2 --quantity mean")[1] == run("--rate 2 --quantity mean --quantity return:100")[1]

@@ -34,10 +34,13 @@ MEMBERS = {
     ut.Interval: "plot to_records pointwise",
     ut.Audit: "row plot to_records",
     Table: "to_records",
+    ut.jobs.Job: "run answered command save",
+    ut.jobs.Analysis: "audited record save",
     ut.learning.Box: "contains",
 }
 PUBLIC = {
-    **{name: getattr(ut, name) for name in ut.__all__ if name not in ("__version__", "learning", "plan")},
+    **{name: getattr(ut, name) for name in ut.__all__ if name not in ("__version__", "jobs", "learning", "plan")},
+    **{f"jobs.{name}": getattr(ut.jobs, name) for name in ut.jobs.__all__},
     **{f"plan.{name}": getattr(ut.plan, name) for name in ut.plan.__all__},
     **{f"learning.{name}": getattr(ut.learning, name) for name in ut.learning.__all__},
     "Distribution": Distribution,
@@ -58,7 +61,7 @@ def test_sections(name):
     assert found["Summary"].strip()
     if not isinstance(PUBLIC[name], property):
         assert ">>> " in found["Examples"]
-    if inspect.isroutine(PUBLIC[name]):
+    if inspect.isroutine(PUBLIC[name]) and inspect.signature(PUBLIC[name]).return_annotation != "None":
         assert found["Returns"].strip()
 
 

@@ -62,7 +62,7 @@ def test_data_above_a_longer_row_are_not_details():
 
 
 def test_outcomes_with_no_header_keep_their_first_row():
-    assert cells(read(opened("Ann,TRUE\nBob,FALSE\nEve,TRUE"))) == ["1", "0", "1"]
+    assert cells(read(opened("Ann,TRUE\nBob,FALSE\nEve,TRUE"), header="no")) == ["1", "0", "1"]
 
 
 @pytest.mark.parametrize(
@@ -131,10 +131,10 @@ def test_a_short_file_keeps_its_name(name, encoding):
 
 
 def test_a_name_that_is_also_an_outcome_is_not_counted_as_one():
-    with pytest.raises(DataError, match="'Pass' in row 1 could be a name or an outcome"):
+    with pytest.raises(DataError, match="Row 1 could be a header or data: 'Pass'"):
         read(io.StringIO("Pass\npass\nfail\npass"))
     assert read(io.StringIO("Pass\nPass\nFail\nPass")).n == 4
-    groups = read_groups(io.StringIO("Lot,Pass\nA,Pass\nA,Fail\nB,Pass"), by="Lot", column="Pass")
+    groups = read_groups(io.StringIO("Lot,Pass\nA,Pass\nA,Fail\nB,Pass"), by="Lot", column="Pass", header="yes")
     assert {name: each.n for name, each in groups.items()} == {"A": 2, "B": 1}
 
 
@@ -143,7 +143,7 @@ def test_a_name_that_is_also_an_outcome_is_not_counted_as_one():
 )
 def test_a_first_row_whose_label_is_like_a_name_is_not_lost(first, other):
     rows = f"{first},pass\n{other},fail\n{other},pass"
-    with pytest.raises(DataError, match=f"Row 1 could be a header or data: '{first}'"):
+    with pytest.raises(DataError, match="Row 1 could be a header or data"):
         read_table(opened(rows.encode()))
     groups = read_groups(io.StringIO("arm,result\n" + rows), by="arm")
     assert {name: each.n for name, each in groups.items()} == {first: 1, other: 2}

@@ -53,13 +53,13 @@ def test_a_layout(text, options, expected):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("Zinc,Remark,Lead / 1,<,5 / 2,,6", {"column": "Zinc"}, "or to 'Lead'.*--status 'Remark'.*--ignore"),
+        ("Zinc,Remark,Lead / 1,<,5 / 2,,6", {"column": "Zinc"}, "or to 'Lead'.*--status Remark.*--ignore"),
         ("Zinc,Lead,Flag / 1,5,U / 2,6,", {"column": "Lead"}, "or to 'Zinc'"),
         ("Zinc,Lead,Detected / 1,5,no / 2,6,yes", {"column": "Lead"}, "or to 'Zinc'"),
         ("Depth,Result,Flag / 4.5,1,U / 7,2,", {"column": "Depth"}, "or to 'Result'"),
         ("hours,Remarks / 3,Failed / 5, / 9,Suspended", {}, "Row 3.*missing"),
-        ("Zinc,Q / 1,U / 2,", {}, "--status 'Q'"),
-        ("Zinc,Note / 1,was below the reporting limit / 2,", {}, "--status 'Note'"),
+        ("Zinc,Q / 1,U / 2,", {}, "--status Q"),
+        ("Zinc,Note / 1,was below the reporting limit / 2,", {}, "--status Note"),
         ("Zinc,Flag,Comment / 1,U, / 2,,not detected on rerun", {}, "Row 3.*--ignore 'Comment'"),
         ("Zinc,Seen / 1,Not Detected / 2,Above Detection Limit / 7,", {"status": 2}, "Row 3.*not clear"),
         ("Zinc,Seen / 1,Not Detected / 2,Detected / 7,", {}, "Row 4.*missing"),
@@ -89,7 +89,7 @@ def test_a_remark_may_belong_to_a_predictor():
 )
 def test_groups_that_hold_a_status_are_refused(name, labels):
     text = f"hours,{name} / " + " / ".join(f"{7 + 4 * i},{label}" for i, label in enumerate(labels.split()))
-    with pytest.raises(DataError, match=f"Leave out --by.*--status '{name}'.*--ignore '{name}'"):
+    with pytest.raises(DataError, match=f"which values are censored.*--ignore {name}"):
         read_groups(opened(text), name)
     assert set(read_groups(opened(text), name, ignore=name)) == set(labels.split())
 
@@ -129,7 +129,8 @@ def test_gage_heights_have_codes_of_their_own():
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("70|4,8|3|", "Row 7.*'4,8'"), ("70|X|3|", "Row 7.*'X'"), ("70||3||0222", "--by 'site_no'")]
+    ("row", "message"),
+    [("70|4,8|3|", "Row 7.*'4,8'"), ("70|X|3|", "Row 7.*'X'"), ("70||3||0222", "--where site_no=0111")],
 )
 def test_doubtful_peaks(row, message):
     with pytest.raises(DataError, match=message):
@@ -178,7 +179,7 @@ def test_a_portal_export(version):
         {"value": "0.6", "qualifier": "U"},
         {"value": "0.1", "condition": "Below Reporting Limit"},
         {"value": "0.3", "qualifier": "J;H"},
-        {"condition": "Present Above Quantification Limit", "limit": "50"},
+        {"condition": "Present Above Quantification Limit", "limit": "50", "kind": "Upper Quantitation Limit"},
         {"value": "99", "review": "Rejected"},
         {"value": "0.01", "activity": "Quality Control Sample-Field Blank"},
         {"condition": "Not Reported"},
@@ -194,20 +195,20 @@ def test_a_portal_export(version):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ({"value": "3", "unit": "mg/l"}, "mixes 'ug/l', 'mg/l'"),
-        (ABSENT | {"per": "mg/l"}, "mixes 'ug/l', 'mg/l'"),
-        ({"value": "3", "what": "Zinc"}, "--by 'CharacteristicName'"),
+        ({"value": "3", "unit": "mg/l"}, "mix 'ug/l', 'mg/l'"),
+        (ABSENT | {"per": "mg/l"}, "mix 'ug/l', 'mg/l'"),
+        ({"value": "3", "what": "Zinc"}, "--where CharacteristicName=Zinc"),
         (ABSENT | {"limit": ""}, "no limit"),
         (ABSENT | {"limit": "", "value": "0"}, "no limit"),
         ({"condition": "Detected Not Quantified", "kind": "Method Detection Level"}, "no limit"),
         ({"value": "3", "condition": "Systematic Contamination"}, "not clear"),
-        ({"value": "3", "qualifier": "K"}, "not clear what 'K'"),
+        ({"value": "3", "qualifier": "XQ"}, "not clear what 'XQ'"),
         (ABSENT | {"qualifier": "GT"}, "not clear"),
         ({}, "blank"),
     ],
 )
 def test_a_doubtful_portal_row(row, message):
-    with pytest.raises(DataError, match=f"Row 3.*{message}"):
+    with pytest.raises(DataError, match=message if "mix" in message or "--where" in message else f"Row 3.*{message}"):
         read(portal({"value": "2.5"}, row, {"value": "4"}), column="ResultMeasureValue")
 
 

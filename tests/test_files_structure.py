@@ -39,8 +39,8 @@ def test_a_file_of_words_alone_loses_no_row(above, words, success):
     [
         ("result pass fail pas pass", ["infer", "--model", "bernoulli"], "'pass', 'fail', 'pas'"),
         ("result pass fail pass", ["infer", "--model", "weibull"], "Use bernoulli"),
-        (EVENTS, RATES, "--exposure 'person_years'"),
-        ("bad,tested 1,20 4,50 0,20", ["infer", "--model", "poisson", "--column", "bad"], "--trials 'tested'"),
+        (EVENTS, RATES, "untwist regress --exposure"),
+        ("bad,tested 1,20 4,50 0,20", ["infer", "--model", "poisson", "--column", "bad"], "'tested' gives each count"),
         (BATCHES, ["infer", "--model", "normal", "--batch", "batch"], "'A', 'a' differ only in letter case"),
         (BATCHES, ["regress", "--formula", "y ~ 1", "--random", "batch"], "'A', 'a' differ only in letter case"),
         ("study,RR,se a,0.5,0.2 b,0.8,0.3 c,1.1,0.2", ["meta", "--ratios"], "pooled as logarithms"),

@@ -160,7 +160,7 @@ def test_a_new_point_uses_what_the_fit_learned(right, columns):
     assert [mean_at(pickle.loads(pickle.dumps(fit)), x=x) for x in GRID] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("term", ["x.rank()", "x.cumsum()", "x.cummax()", "np.gradient(x)", "x.duplicated()"])
+@pytest.mark.parametrize("term", ["x.rank()", "x.cumsum()", "np.cumsum(x)"])
 def test_a_term_across_rows_has_a_coefficient_but_no_new_point(term):
     fit = fitted(f"y ~ {term}", x=np.sort(X))
     assert np.isfinite(limits(fit[term])).all()

@@ -7,11 +7,11 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from cyclopts import App
 from scipy import special, stats
-from untwist.cli.bound import bound
 
 from untwist import DataError, learning
+from untwist.cli import main
+from untwist.jobs import Bound
 
 
 def test_the_figures_for_a_thousand_points():
@@ -21,6 +21,10 @@ def test_the_figures_for_a_thousand_points():
     assert learning.error_bound(**case, support=6, observed=True) == pytest.approx(0.0183, abs=5e-5)
     assert learning.proportion_error(**case) == pytest.approx(0.0412, abs=5e-5)
     assert learning.sample_size(error=0.088, support=6, level=0.99) == 145
+
+
+def bound(**options):
+    return Bound(**options).run()
 
 
 @pytest.mark.parametrize(("m", "support"), [(1, 1), (6, 6), (50, 3), (10**9, 6), (10**6, 10**5)])
@@ -154,7 +158,7 @@ def test_a_box_keeps_its_columns_apart():
 @pytest.fixture
 def run(capsys):
     def run(line):
-        App(default_command=bound, result_action="return_value")(line, exit_on_error=False)
+        assert main(["bound", *line.split()]) == 0
         return capsys.readouterr().out
 
     return run

@@ -74,8 +74,24 @@ class Options:
         )
         return textwrap.indent("\n".join(["", "Options", "-------", *entries, ""]), "    ")
 
-    def answered(self, answer: Answer | Mapping[str, Any]) -> Self:
-        """With the options of an answer. Those that take several values keep the ones that they had."""
+    def answered(self, answer: Answer | Mapping[str, object]) -> Self:
+        """With the options of an answer to a `Question`.
+
+        Parameters
+        ----------
+        answer
+            One of its `answers`, or a dict of options. Those that take several values keep the ones that they had.
+
+        Returns
+        -------
+        Job
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> ut.jobs.Infer(model="normal", ignore="id").answered({"ignore": ["lot"]}).ignore
+        ('id', 'lot')
+        """
         changes = dict(answer.options if isinstance(answer, Answer) else answer)
         for name, value in changes.items():
             if self.declared()[name].several and isinstance(value, list | tuple):

@@ -172,7 +172,7 @@ class Analysis:
         parts = ["\n".join(map(printable, self.reading)), repr(self.limits), *map(repr, self.extras.values())]
         return "\n\n".join(filter(None, [*groups, *parts, "\n".join(legend), printable(self.verdict)]))
 
-    def record(self) -> Any:
+    def record(self) -> Record | list[Record]:
         """What --json prints: a dict, or with groups a list of them.
 
         Returns
@@ -185,20 +185,26 @@ class Analysis:
         >>> ut.jobs.Infer(model="poisson", summary="events=3,exposure=10").run().record()["model"]
         'poisson'
         """
-        if self.groups:
-            records = {
-                name: each.record() if isinstance(each, Analysis) else {"error": str(each)}
-                for name, each in self.groups.items()
-            }
-            return [{"group": name, **each} for name, each in records.items()]
-        notes = (note for table in (self.limits, *self.extras.values()) for note in table.notes)
-        groups = [{"group": name, **part.record()} for name, part in self.parts.items()]
+        if not self.groups:
+            return self._record()
+        return [
+            {"group": name} | (each._record() if isinstance(each, Analysis) else {"error": str(each)})
+            for name, each in self.groups.items()
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        own = (note for table in (self.limits, *self.extras.values()) for note in table.notes)
+        return [*self.reading, *dict.fromkeys(own), *filter(None, [self.verdict])]
+
+    def _record(self) -> Record:
+        groups = [{"group": name, **part._record()} for name, part in self.parts.items()]
         return {
             **self._of_the_fit(),
             "results": self.limits.to_records(),
             **{name: table.to_records() for name, table in self.extras.items()},
             **({"groups": groups} if groups else {}),
-            "notes": [*self.reading, *dict.fromkeys(notes), *filter(None, [self.verdict])],
+            "notes": self.notes,
             "version": __version__,
         }
 

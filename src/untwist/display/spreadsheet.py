@@ -30,7 +30,7 @@ def as_xlsx(analysis: Analysis) -> bytes:
     notes = [
         ({"group": group} if group else {}) | {"note": note}
         for group, each in analysis.sections.items()
-        for note in (each.sentence, *each.limits.heading, *each.record()["notes"])
+        for note in (each.sentence, *each.limits.heading, *each.notes)
     ]
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:

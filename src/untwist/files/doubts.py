@@ -71,7 +71,7 @@ def check_sizes(columns: Sequence[Column], value: Column, size: str) -> None:
     for column in (x for x in columns if value.is_whole and x.is_numeric and len(x.codes) > 1):
         for kind in (size or kind for kind, pattern in names.SIZES.items() if column.is_named(pattern)):
             answers = [Answer("it does", {kind: column.name}), no_role(column, "the values don't depend on it")]
-            doubt = f"It looks as if {column} gives each count its {kind}, for which only a regression can allow."
+            doubt = f"It looks as if {column} gives each count its {kind}, which needs untwist regress --{kind}."
             raise Question(doubt, answers, column.name)
 
 

@@ -79,7 +79,11 @@ class Reader:
         self.export = recognise(value, [column for column in columns if column not in ignored])
         theirs = self.export.own if self.export else []
         free = [column for column in columns if column not in [*given.values(), *used, *ignored, *theirs]]
-        lives = (purpose.lives or are_lives(value.header) or not value.header or "mode" in given) and not self.export
+        lives = (
+            purpose.lives or are_lives(value.header) or bool(given.keys() & {"mode", "entry", "start"})
+        ) and not self.export
+        if self.export and self.by in self.export.used:
+            raise DataError(f"{self.by} says which values are censored, so its groups are no samples. Leave out --by.")
         roles = self.roles = Roles(columns, told, purpose, given, free, lives and "status" in purpose.roles)
         doubts.check_labels([x for x in (*free, given.get("label")) if x and x not in ignored], sheet.rows)
         self.labels = {role: column for role, column in given.items() if role not in _ROLES[:6]}
@@ -146,8 +150,9 @@ class Reader:
         needed = [given[role] for role in given.keys() - {"column", "start", "end", "status", "mode", "label"}]
         for column in (*needed, *self.predictors, *filter(None, [self.by])):
             missing |= column.missing
+        blank = self.problems.keys() - (self.export.problems if self.export else ())  # those hold a censoring mark
         for column in (given[role] for role in ("column", "status") if role in given):
-            missing |= column.missing & np.isin(np.arange(len(missing)), list(self.problems))
+            missing |= column.missing & np.isin(np.arange(len(missing)), list(blank))
         return missing | (np.isnan(self.low) & np.isnan(self.high) & self.roles.value.missing & (self.export is None))
 
     def _refuse_bad_cells(self, chosen: Array) -> None:

@@ -60,7 +60,9 @@ class Roles:
             if column.is_named(names.ENTRY) and self.lives:
                 self.give("entry", column)
             elif column.is_named(names.ENTRY) or (
-                column.is_named(names.START) and self.lives and "start" not in self.given
+                column.is_named(names.START)
+                and (self.lives or self.value.is_named(names.END))
+                and "start" not in self.given
             ):
                 between = {"start": column.name, "end": self.value.name, "column": None}
                 answers = [
@@ -81,8 +83,17 @@ class Roles:
             return
         known = {x: found for x in self.free if (found := status.evident(x, value, told.censored_side)) and x.codes}
         known = {column: found for column, found in known.items() if not column.is_named(names.ANALYTE)}
+        unasked = self.lives or told.censored_side or not value.header
         sure = [
-            x for x, found in known.items() if self.lives or told.censored_side or status.is_from_a_laboratory(found)
+            column
+            for column, found in known.items()
+            if unasked or status.is_from_a_laboratory(found) or set(found.values()) == {status.OBSERVED}
+        ]
+        sure = [
+            column for column in sure if column.is_named(names.QUALIFIER)
+        ] or sure  # the others are checked against it
+        sure += [
+            x for x in self.free if sure and x not in sure and x.is_named(names.CENSORING) and _looks_like_a_status(x)
         ]
         if len(sure) > 1:
             answers = [
@@ -181,7 +192,7 @@ def _has_remarks(column: Column) -> bool:
 
 
 def _looks_like_a_status(column: Column) -> bool:
-    coded = bool(column.codes) and column.codes <= status.BINARY.keys() | {"-1", "2"}
+    coded = bool(column.codes) and not column.is_label and column.codes <= status.BINARY.keys() | {"-1", "2"}
     named = coded and (column.is_named(names.STATUS) or column.is_named(names.CENSORING))
     worded = (
         not column.is_numeric

@@ -93,7 +93,7 @@ def open_sheet(source: Source, told: SheetOptions) -> Sheet:
         return Sheet([Column("", 1, cells)], np.full(len(cells), numbers[0]), separator, told.decimal, notes)
     later, elsewhere = later_header(rows[:_ROWS_SEARCHED], headless=header is None), []
     if later is not None and told.header is None:
-        options = {"skip": numbers[later] - 1} | ({} if later else {"header": "yes"})
+        options = ({"skip": numbers[later] - 1} if numbers[later] > 1 else {}) | ({} if later else {"header": "yes"})
         elsewhere = [Answer(f"row {numbers[later]} names the columns", options)]
     sheet = Sheet([], np.array(numbers), separator, told.decimal, notes, elsewhere)
     with sheet.doubting_its_start():

@@ -18,6 +18,10 @@ _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|@|[0#?.][0#?.,]*(?:E[-+
 _MARK = re.compile(
     r"[<>≤≥*]|\0.*\+|(?<![\w/])(?:U|UJ|S|ND|BDL)(?![\w/])|(?i:n\.d\.|cens|susp|detect)"
 )  # \0 is the number
+_XLS_FORMAT = re.compile(rb"\x1e\x04(..)..(..)([\0\1])", re.DOTALL)  # the head of a FORMAT record
+_ODS_HIDDEN = re.compile(
+    r'number-rows-spanned="(?!1")|value-type="float"[^>]*>\s*<text:p>[^<]*(?:&[lg]t;|≤|≥|\+<|ND| U<)'.encode()
+)
 
 
 def column_index(letters: str) -> int:
@@ -100,3 +104,17 @@ def as_shown(cell: str, code: str) -> str:
         return cell
     text = section.replace("\0", digits).strip()
     return type(cell)(text) if "\0" in section and is_number(text) else text
+
+
+def check_xls(content: bytes) -> None:
+    """The workbook library doesn't say which cell has which format, so one that shows a mark refuses the file."""
+    for found in _XLS_FORMAT.finditer(content):
+        size, length, wide = (int.from_bytes(each, "little") for each in found.groups())
+        code = content[found.end() : found.end() + size - 5].decode("utf-16-le" if wide else "latin-1", "replace")
+        if size == 5 + length * (1 + wide) and _has_mark(code):
+            raise DataError(f"The number format {code[:40]!r} may mark values as censored. Save the file as xlsx.")
+
+
+def check_ods(xml: bytes) -> None:
+    if _ODS_HIDDEN.search(xml):
+        raise DataError("Cells are merged across rows, or a number format shows a <, > or +. Save the file as xlsx.")

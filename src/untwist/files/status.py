@@ -81,10 +81,12 @@ def evident(status: Column, value: Column, side: str | None = None) -> dict[str,
     if any(map(is_remark, known)) and not ("nd" in known and len(known) < len(codes) and not is_qualifier):
         spelt_out = any(known[code] == OBSERVED for code in known.keys() - {"j", "=", "d"})  # so a blank is no detect
         return known if spelt_out else known | {"": OBSERVED}
+    has_failures, in_words = OBSERVED in known.values(), all(len(code) > 2 for code in known)
+    named = status.is_named(names.STATUS) or status.is_named(names.CENSORING)
+    if has_failures and len(set(known.values())) > 1 and (named or in_words):
+        return known  # any other code is refused by its row
     if len(known) < len(codes) or not codes or blank:
         return {"": OBSERVED, "j": OBSERVED} if is_qualifier and codes <= {"j"} else None
-    has_failures, in_words = OBSERVED in known.values(), all(len(code) > 2 for code in codes)
-    named = status.is_named(names.STATUS) or status.is_named(names.CENSORING)
     if codes == {"f", "s"} or (named and (has_failures or in_words)):
         return known
     return known if in_words and (has_failures or all(map(says_survivor, codes))) else None
@@ -100,7 +102,7 @@ def meanings(status: Column, value: Column, told: SampleOptions, lives: bool) ->
     if running := set(map(code_of, told.running)):
         if not running & held and len(held) > 1:
             raise DataError(f"--running is {listing(told.running)}, but {status} holds {listing(status.distinct)}.")
-        found = {code: RIGHT if code in running else OBSERVED for code in held}
+        found = {code: RIGHT if code in running or says_survivor(code) else OBSERVED for code in held}
     elif told.failed:
         found = _as_told(status, set(map(code_of, told.failed)), told)
     elif (plain := evident(status, value, told.censored_side)) is None:
@@ -136,7 +138,11 @@ def asked(status: Column, value: Column, lives: bool, otherwise: list[Answer]) -
         word, others = quote(cells[code]) if code else "a blank", [cells[each] for each in cells if each != code]
         paired = len(status.distinct) == 2 == len(cells) and not is_missing(code)
         marks = {"failed": others, "censored_side": "right"} if paired else {"running": [cells[code]]}
-        answers.append(Answer(f"{word} marks units that were still running", own | marks))
+        answers.append(Answer(f"{'only ' * (len(cells) > 2)}{word} marks units that were still running", own | marks))
+        if len(cells) > 2 and not any(map(is_missing, cells)) and not says_survivor(code):
+            answers.append(
+                Answer(f"only {word} marks failures", own | {"failed": [cells[code]], "censored_side": "right"})
+            )
         if not lives and 0 < len(others) < _MOST_OFFERED and not is_missing(code):
             below = {"failed": others, "censored_side": "left"}
             answers.append(Answer(f"{word} marks values that were not detected", own | below))

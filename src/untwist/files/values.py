@@ -33,7 +33,9 @@ def located(
             told = replace(told, failures=pair[0][0].name, suspensions=pair[1][0].name)
             free = [column for column in free if [column] not in pair]
     if told.column is None and told.start is None:
-        where = {"column": sheet.columns[-1].name} if sheet.stacked else _found(free, sheet.columns, censored)
+        where = (
+            {"column": sheet.columns[-1].name} if sheet.stacked else _found(free, sheet.columns, censored, told.status)
+        )
         told = told.answered(where)
     if told.failures is not None:
         return by_outcome(sheet, told, find(sheet.columns, str(told.column), "column"))
@@ -59,7 +61,7 @@ def dated(columns: Sequence[Column]) -> list[Answer]:
     return [Answer(f"each life ran from {dates[0]} to {dates[1]}", ends)]
 
 
-def _found(free: list[Column], columns: list[Column], censored: bool) -> dict[str, str]:
+def _found(free: list[Column], columns: list[Column], censored: bool, status: str | None) -> dict[str, str]:
     found, others = measurements(free), dated(free) if censored else []
     for first, last in ((names.START, names.END), (names.LOW, names.HIGH)) if censored else ():
         starts, ends = (
@@ -70,7 +72,7 @@ def _found(free: list[Column], columns: list[Column], censored: bool) -> dict[st
             # Low and High may be two temperatures. An open end shows that they are one interval.
             if any(is_missing(cell) or "inf" in cell.lower() for end in starts + ends for cell in end.distinct):
                 return between
-            if first is names.START and len(free) - sum(x.is_label or x.is_count for x in free) == 2:
+            if first is names.START and not status and len(free) - sum(x.is_label or x.is_count for x in free) == 2:
                 return between
             others.append(Answer(f"each value lies between {starts[0]} and {ends[0]}", between))
             if first is names.START:

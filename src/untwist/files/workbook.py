@@ -11,7 +11,7 @@ from itertools import compress
 
 from untwist.errors import Answer, DataError, Question
 from untwist.files.cells import Repeated, Stored, is_date, is_number
-from untwist.files.shown import Place, as_shown, column_index, hidden_from_values
+from untwist.files.shown import Place, as_shown, check_ods, check_xls, column_index, hidden_from_values
 from untwist.files.source import check_shape, check_size
 from untwist.files.wording import listing, quote
 
@@ -30,9 +30,12 @@ def sheet_rows(content: bytes, sheet: str | int | None, skip: int, notes: list[s
     """The rows of the sheet asked for, or of the only one that holds numbers."""
     try:
         if content.startswith(_OLD_OR_LOCKED):
+            check_xls(content)
             return _chosen_rows(content, None, sheet, skip, notes)
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_unpacked(archive)
+            if "content.xml" in archive.namelist():
+                check_ods(archive.read("content.xml"))
             return _chosen_rows(content, archive if _XLSX in archive.namelist() else None, sheet, skip, notes)
     except (DataError, KeyboardInterrupt, SystemExit):
         raise
@@ -81,22 +84,19 @@ def _chosen_rows(
             raise Question("It is not clear which sheet holds the data.", answers)
     if len(names) > 1:
         notes.append(f"Read sheet {quote(chosen[0])}, and not {listing(name for name in names if name != chosen[0])}.")
-    if archive is None:
-        notes.append(
-            "This kind of workbook is read without its number formats, so a < or + that only they show is lost."
-        )
     unsaved, formats = ([], {}) if archive is None else hidden_from_values(archive, chosen[0])
     for row, column in (place for place in unsaved if place[0] >= skip):
         raise DataError(
             f"Row {row + 1}: the formula in column {column + 1} has no saved value. "
             "Open the workbook in a spreadsheet program, recalculate it and save it."
         )
-    found = book.get_sheet_by_name(chosen[0], load_merged_cells=True)
+    is_ods = archive is None and content.startswith(_ZIP)
+    found = book.get_sheet_by_name(chosen[0], load_merged_cells=not is_ods)
     rows = [list(map(_text, row)) for row in found.to_python(False, preserve_errors=True)]
     for (row, column), code in formats.items():
         if row < len(rows) and column < len(rows[row]):
             rows[row][column] = as_shown(rows[row][column], code)
-    _spread(rows, found.merged_cell_ranges or [])
+    _spread(rows, [] if is_ods else found.merged_cell_ranges or [])
     return [row if index >= skip else [] for index, row in enumerate(rows)]
 
 

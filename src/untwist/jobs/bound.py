@@ -24,7 +24,7 @@ class Bound(Job):
     Examples
     --------
     >>> Bound(error=0.05, support=4).run().record()["m"]
-    181
+    153
     """
 
     asks = "How often may a learned rule be wrong?"

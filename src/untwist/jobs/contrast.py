@@ -14,6 +14,7 @@ from untwist.errors import DataError, Question, spelled
 from untwist.families.affine import Affine
 from untwist.jobs.request import Request
 from untwist.mechanism import UNIT, Model
+from untwist.mechanism.target import Form
 from untwist.results.fit import Fit
 from untwist.results.interval import limits_table
 from untwist.results.quantity import Quantity
@@ -88,7 +89,7 @@ def _independent(
 ) -> list[Quantity]:
     rows = []
     for query in (query.plain() for query in queries):
-        if query.content or not (base := query.quantity(fits[reference])).is_function:
+        if query.content or _is_future(base := query.quantity(fits[reference])):
             raise DataError(f"{query.text} is no property of a group, so it has no contrast. Ask for a quantile.")
         if contrast == "odds-ratio" and not 0 <= base.range.low < base.range.high <= 1:
             raise DataError(f"{base.name} is not a probability, so it has no odds. Use --contrast ratio or difference.")
@@ -99,6 +100,10 @@ def _independent(
             name = "odds of " * (contrast == "odds-ratio") + f"{base.name}: {group} {_SIGNS[contrast]} {reference}"
             rows.append(value.named(name))
     return rows
+
+
+def _is_future(quantity: Quantity) -> bool:
+    return not quantity.is_function if quantity.fits[0].model.free else quantity.target.form is Form.NEXT
 
 
 def _within_pairs(

@@ -33,7 +33,7 @@ class Infer(Fitting, SampleOptions):
     >>> import io
     >>> job = Infer(model="weibull", quantity="B10", side="lower")
     >>> job.run(io.StringIO("hours\\n120\\n310\\n450\\n580\\n900\\n")).sentence
-    'With 95% confidence, 90% last at least 10 hours.'
+    'With 95% confidence, 90% last at least 14.7 hours.'
     """
 
     asks = "How long will they last, or how large are the values?"

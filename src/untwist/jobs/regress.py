@@ -162,6 +162,8 @@ class Regress(Fitting, SampleOptions):
         reader = self.reader(given, purpose_of(self.family, "random", taken=taken), column=response)
         for name in (factor.variables[0] for factor in parsed.factors if factor.is_column):
             self._check_numbered(find(reader.sheet.columns, name), name, formula)
+        for name in factors:
+            find(reader.sheet.columns, name).check_spelling()
         sample, table = reader.read(), FileTable(reader.sheet)
         options = {
             "family": self.family,

@@ -77,10 +77,14 @@ def load(source: Source) -> tuple[Job, str | None]:
         raise DataError(
             f"This job has format version {version}, and untwist {__version__} reads up to {FORMAT}. Upgrade it."
         )
-    if version != FORMAT or not isinstance(options, dict) or not isinstance(file, str | None):
+    if (
+        version != FORMAT
+        or not (isinstance(name, str) and isinstance(options, dict))
+        or not isinstance(file, str | None)
+    ):
         raise DataError("That is no saved job. Give a file that was written by --save-job.")
     kind = next((each for each in JOBS if each.name() == name), None)
-    if unknown := (options.keys() - kind.declared().keys() if kind else {name and str(name)}):
+    if unknown := (options.keys() - kind.declared().keys() if kind else {name}):
         raise DataError(
             f"The saved job has {listing(sorted(unknown))}, which untwist {__version__} lacks. Correct or upgrade it."
         )

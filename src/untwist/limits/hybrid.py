@@ -88,7 +88,12 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
 
     def trace(radius: float) -> Trace | None:
         profile, rough = scored(radius)
-        return Trace.of(profile, true_low + slope * (rough - low))
+        scores = true_low + slope * (rough - low)
+        # Beside a plateau, simulated roots pile up near 0 and soon reject, though values further on may well pass.
+        beside_plateau = np.where(rough > 0, profile.endings[0] is Ending.LEVEL, profile.endings[1] is Ending.LEVEL)
+        return Trace.of(
+            profile, np.where(beside_plateau, np.sign(rough) * np.minimum(np.sign(rough) * scores, abs(rough)), scores)
+        )
 
     if (near := trace(radius)) is None:
         return None
