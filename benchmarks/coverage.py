@@ -146,7 +146,11 @@ def measure_fit_check(executor, quick):
 
 def measure_plateau(executor, quick):
     count = 10 if quick else 1000
-    trials = [each for each in executor.map(plateau.trial, range(count), chunksize=5) if each is not None]
+    trials = [
+        each
+        for each in executor.map(plateau.trial, range(irregular.FIRST, irregular.FIRST + count), chunksize=5)
+        if each is not None
+    ]
     ours, missed, far_out = np.array(trials).swapaxes(0, 1)
     ours, theirs = ours == 1, far_out < 0.05
     # r* and the profile t are two approximations, so they may disagree where the p-value is all but 0.05.

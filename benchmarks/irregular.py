@@ -5,6 +5,7 @@ from scipy import stats
 
 import untwist as ut
 
+FIRST = 10_000  # of the seeds. The methods were chosen on lower ones
 SECOND = 1.0 * (np.arange(13) >= 5)  # groups of 5 and 8
 
 

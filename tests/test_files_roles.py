@@ -71,6 +71,8 @@ def written(sample):
         ("name,height / Ann,160 / Max,180", {}, "160 180"),
         ("sex,height / F,160 / M,180", {}, "160 180"),
         ("Sample,2019,2020 / a,4,5 / b,7,9", {"column": "2020"}, "5 9"),
+        ("year,inf,unem,gap / 1990,5.5,4,1 / 1991,2.5,7,3", {"column": "inf"}, "5.5 2.5"),
+        ("crime,poor,x,city / 4,1,2.5,city / 7,5,3.5,state", {"column": "x"}, "2.5 3.5"),
         ("25C,50C / 4,5 / 7,9", {"column": "50c"}, "5 9"),
     ],
 )
@@ -101,6 +103,8 @@ def test_a_layout(text, options, expected):
         ("time,status / 5,F / 8,Q / 9,S", {}, "Row 3.*'Q'"),
         ("time,status / 5+,F / 9,S", {}, "Row 2.*contradicts"),
         ("time,event,censored / 5,1,0 / 8,0,1", {}, "Each of.*--ignore"),
+        ("time,failed / 5, / 8,", {}, "--running ''"),
+        ("price,quantity / 1.5,20 / 2.5,7", {}, "--count quantity"),
         ("x / 2 / ND / 3", {}, "Row 3.*detection limit"),
         ("time,n / 5,2 / 8,3", {}, "--count n"),
         ("time,failures / 5,4 / 8,3", {}, "--count failures"),

@@ -100,3 +100,12 @@ def test_a_covariate_far_from_zero_changes_nothing():
     x, y = np.arange(15.0), np.random.default_rng(1).weibull(2, 15)
     near, far = (ut.regress("~ x", {"x": x + s}, y=y, family="weibull").at(x=s + 4).median() for s in (0, 2e9))
     assert limits(far) == pytest.approx(limits(near), rel=2e-3)
+
+
+def test_a_limit_beside_a_plateau_is_not_drawn_onto_it():
+    """These units entered so late that the top lies far out on a ridge. The true median is 10.37."""
+    rng, law = np.random.default_rng([4, 62]), stats.genextreme(-0.1, 10)
+    shares = rng.uniform(0.05, 0.4, 20)
+    fit = ut.infer(ut.Sample(law.ppf(rng.uniform(shares, 1)), entry=law.ppf(shares)), "gev", n_draws=1999)
+    low, high = fit.dist.median().interval()
+    assert (low, high) == (-np.inf, pytest.approx(10.7, abs=0.4))

@@ -73,8 +73,8 @@ def regress(
     Parameters
     ----------
     model
-        A formula such as ``"y ~ x + group"``, which runs as Python, so it must be your own text. Or a function
-        ``f(x, **coefficients)`` in NumPy, which is given each coefficient as a column.
+        A formula such as ``"y ~ x + group"``. Or a function ``f(x, **coefficients)`` in NumPy, which is given each
+        coefficient as a column.
     table
         For a formula: a dict of columns, or a pandas or polars data frame.
     family

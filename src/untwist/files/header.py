@@ -158,15 +158,16 @@ class _Body:
 
     def is_data(self, row: Row) -> bool:
         """Whether a row with no number in it is data all the same, so that skipping it would lose a value."""
-        cells = [cell for cell in self.over_numbers(row) if cell not in ("Na", "nA", "Nd", "nD")]  # as sodium is
+        cells = [cell for cell in self.over_numbers(row) if cell not in ("Na", "Nd")]  # sodium, and neodymium
         conditions = len(cells) > 1 and all(re.fullmatch(r"[\d.]+ ?°?[A-Za-z]+", cell) for cell in filled(row))
         if self.is_familiar(row) or conditions:  # such as 25C, 50C
             return False
-        if any(is_missing(cell) or is_spoilt_number(cell) or _MISTYPED.fullmatch(cell) for cell in cells):
+        spoilt = [cell for cell in cells if is_missing(cell) or is_spoilt_number(cell) or _MISTYPED.fullmatch(cell)]
+        if spoilt and 2 * len(spoilt) >= len(cells):  # among many names, one may be inf or nA
             return True
         if cells and all(map(_EXCUSE.fullmatch, cells)):
             return True
-        texts = self.over_texts(row).items()
+        texts = self.over_texts(row).items() if len(set(cells)) < 3 else ()  # so many words are no excuses
         return any(_is_like(cell, *(below[i] for below in self.rows if i < len(below))) for i, cell in texts)
 
 

@@ -32,6 +32,7 @@ STATUS = re.compile(
 CENSORING = re.compile(r"(?:.* )?(?:cen|cens|cnsr|censor\w*|zensiert|zensur)(?: .*)?")
 QUALIFIER = re.compile(r"(?:.* )?(?:qualifiers?|qual|flag|remarks?|rmk|detection ?condition\w*)(?: .*)?")
 TRUE_IS_FAILURE = re.compile(r"event|event observed|fail|failed|failure|dead|death|died|ausfall|ausgefallen")
+OUTCOME = re.compile(rf"state|status|{TRUE_IS_FAILURE.pattern}")
 TRUE_IS_RUNNING = re.compile(r"right ?censored|suspended|suspension|survived|alive|running|still running|run ?out")
 TRUE_IS_DETECTED = re.compile(r"detect|detected")
 TRUE_IS_BELOW = re.compile(r"left ?censored|non ?detect|not detected|nd|bdl|below (?:lod|loq|dl|limit|detection limit)")

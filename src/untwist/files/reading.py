@@ -54,9 +54,9 @@ class Reader:
 
     def __init__(self, sheet: Sheet, told: SampleOptions, purpose: Purpose) -> None:
         with sheet.doubting_its_start():
-            named = [getattr(told, role) for role in (*_ROLES, *_LAYOUTS)]
-            named += [*told.ignore, *purpose.taken, *purpose.labels.values(), purpose.by]
-            reserved = [find(sheet.columns, name, "column") for name in named if name is not None]
+            named = [(getattr(told, role), role) for role in (*_ROLES, *_LAYOUTS)] + [(purpose.by, "by")]
+            named += [(name, "") for name in (*told.ignore, *purpose.taken, *purpose.labels.values())]
+            reserved = [find(sheet.columns, name, role) for name, role in named if name is not None]
             self.sheet, self.told = located(sheet, told, reserved, "status" in purpose.roles)
             self.purpose = purpose
             self._settle()

@@ -42,7 +42,8 @@ class Roles:
         """Beside several measurements, a column of this name is as likely to be one more."""
         tally = self.lives or len(measurements(self.free)) <= 1
         named = [column for column in self.free if column.is_count]
-        if len(named) == 1 and (self.lives or not measurements(self.free)) and "count" not in self.given:
+        plain = not measurements(self.free) and not any(column.words in ("quantity", "qty") for column in named)
+        if len(named) == 1 and (self.lives or plain) and "count" not in self.given:
             self.give("count", named[0])
             return
         likely = [x for x in self.free if tally and (x.is_named(names.PERHAPS_COUNT) or x.is_named(names.FAILURES))]
@@ -115,7 +116,8 @@ class Roles:
                 mode, value, True, complete or [Answer("no unit was", {"status": mode.name, "failed": mode.glance})]
             )
         for column in self.free:
-            doubted = column in known or _looks_like_a_status(column)
+            empty = self.lives and column.header and not column.codes and column.is_named(names.OUTCOME)
+            doubted = column in known or _looks_like_a_status(column) or empty
             if told.design != "complete" and (
                 (column.is_named(names.CENSORING) and column.is_whole)
                 or (doubted and (alone or self.lives))
@@ -187,7 +189,8 @@ def owner(remarks: Column, columns: Sequence[Column]) -> Column | None:
 def _has_remarks(column: Column) -> bool:
     described = column.is_label or column.is_named(names.ANALYTE) or column.is_numeric
     return not described and any(
-        status.is_remark(code) and (len(code) > 2 or len(column.codes) < 3) for code in column.codes
+        status.is_remark(code) and (len(code) > 2 or column.codes <= {code, "j", "uj", "d", "="})
+        for code in column.codes
     )
 
 

@@ -24,6 +24,7 @@ from untwist.population.settings import Settings, Stream
 HYBRID, LIKELIHOOD_ROOT = "hybrid resampling", "likelihood root"
 _AIM, _NEAR_THE_AIM = 1.85, 0.35  # the score at which to simulate: by the usual limits, with enough samples beyond
 _TURNS = 5  # at coming near it, on each side
+_FURTHER = 0.8  # in the root: about the error of the fit that is held
 _RADIUS = 4.2  # out to which the profile is followed at first. It is doubled, up to twice, if that falls short
 _LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
 _LEAST_SLOPE = 0.05  # of the true score on the rough one. With less, only a side that is level has a limit
@@ -74,7 +75,12 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
         }
         if not places:
             break
-        tails = _tails(likelihood, target, profile, list(places.values()), settings.rng(Stream.HYBRID, turn), size)
+        sources = [
+            _nearest(rough, side, abs(rough[i]) + _FURTHER) if _beside_plateau(likelihood, profile, side) else i
+            for side, i in places.items()
+        ]
+        rng = settings.rng(Stream.HYBRID, turn)
+        tails = _tails(likelihood, target, profile, list(places.values()), sources, rng, size)
         wanted = {}
         for (side, i), tail in zip(places.items(), tails, strict=True):
             anchors[side][rough[i]] = -side * ndtri(tail)
@@ -88,17 +94,24 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
 
     def trace(radius: float) -> Trace | None:
         profile, rough = scored(radius)
-        scores = true_low + slope * (rough - low)
-        # Beside a plateau, simulated roots pile up near 0 and soon reject, though values further on may well pass.
-        beside_plateau = np.where(rough > 0, profile.endings[0] is Ending.LEVEL, profile.endings[1] is Ending.LEVEL)
-        return Trace.of(
-            profile, np.where(beside_plateau, np.sign(rough) * np.minimum(np.sign(rough) * scores, abs(rough)), scores)
-        )
+        scores, sides = true_low + slope * (rough - low), np.sign(rough)
+        guarded = np.where(rough > 0, _beside_plateau(likelihood, profile, 1), _beside_plateau(likelihood, profile, -1))
+        return Trace.of(profile, np.where(guarded & (sides * scores > sides * rough), rough, scores))
 
     if (near := trace(radius)) is None:
         return None
     error = score_error(0.025, share_error(0.025, size)) if high > low else 0.0
     return profile_law(target, near, partial(trace, np.clip(7 / slope, 2 * radius, 8 * _RADIUS)), HYBRID, error)
+
+
+def _beside_plateau(likelihood: Likelihood, profile: WholeProfile, side: int) -> bool:
+    """Whether the other side is level, though no row is certain there, as with late entry.
+
+    Roots that are simulated near such a plateau pile up at 0, and a sample that lies on it draws the fit there. So
+    its samples are simulated further out, and can only widen the limit.
+    """
+    level = profile.endings[side < 0] is Ending.LEVEL
+    return level and not likelihood.certain_fall(profile.points[[-1 if side > 0 else 0]])[0] > _TIE
 
 
 def _falls_short(profile: WholeProfile, scores: Array, side: int, wanted: float) -> bool:
@@ -134,10 +147,11 @@ def _tails(
     target: Target,
     profile: WholeProfile,
     places: list[int],
+    sources: list[int],
     rng: np.random.Generator,
     size: int,
 ) -> Array:
-    """At each of these points of the profile, the chance of a sample whose root is as extreme as the one observed."""
+    """At each of these places on the profile, the chance of a root as extreme as the one observed, in samples from its source."""
     values, sides = profile.values[places], np.sign(profile.roots[places])
     held = held_peaks(likelihood, target, values, profile.points[places])
     points = np.where(np.isfinite(held.heights[:, None]), held.points, profile.points[places])
@@ -147,10 +161,14 @@ def _tails(
     separated, pole = profile.escape and abs(likelihood.peak.heights[0]) < _CERTAIN, bool(profile.poles.any())
     least = sides * (_LEAST_SCORE if separated else observed - _TIE)
 
+    origins = np.where(np.equal(places, sources)[:, None], points, profile.points[sources])
+
     def block(rows: Array) -> Array:
-        starts = points[rows // size]
+        starts = origins[rows // size]
         simulated = likelihood.simulated(starts, rng)
-        roots, tops = signed_roots(simulated, target, values[rows // size], starts, least[rows // size], pole)
+        roots, tops = signed_roots(
+            simulated, target, profile.values[sources][rows // size], starts, least[rows // size], pole
+        )
         return np.column_stack(np.broadcast_arrays(roots, tops.heights, tops.found, simulated.usable))
 
     blocks = np.array_split(np.arange(size * len(places)), 1 + size * len(places) * likelihood.cost // _CELLS)
