@@ -224,8 +224,9 @@ def settled(job, content, asked_before):
     try:
         return job, job.run(opened(content))
     except ut.Question as question:
-        assert question.doubt not in asked_before
-        return settled(job.answered(question.answers[0]), content, [*asked_before, question.doubt])
+        doubt, answer = question.doubt, question.answers[0]
+    assert doubt not in asked_before
+    return settled(job.answered(answer), content, [*asked_before, doubt])
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -151,7 +151,7 @@ def _tails(
     rng: np.random.Generator,
     size: int,
 ) -> Array:
-    """At each of these places on the profile, the chance of a root as extreme as the one observed, in samples from its source."""
+    """At each place on the profile, the chance of a root as extreme as the observed, in samples from its source."""
     values, sides = profile.values[places], np.sign(profile.roots[places])
     held = held_peaks(likelihood, target, values, profile.points[places])
     points = np.where(np.isfinite(held.heights[:, None]), held.points, profile.points[places])
