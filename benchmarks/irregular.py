@@ -62,12 +62,6 @@ def inspected_sample(rng, /, **options):
     return {"shape": (ut.infer(inspected_once(rng, 1), "weibull", **options)["shape"], 2)}
 
 
-def inspected_regression(rng, /, **options):
-    x = np.linspace(-1, 1, 15)
-    fit = ut.regress("~ x", {"x": x}, y=inspected_once(rng, np.exp(0.5 * x)), family="weibull", **options)
-    return {"slope": (fit["x"], 0.5)}
-
-
 DESIGNS = {
     "Weibull groups of 5 and 8, the first with no failure in 10%": no_failure(0.1),
     "The same, in 45%": no_failure(0.45),
@@ -78,7 +72,6 @@ DESIGNS = {
     "weibull3, 20 units that entered late": late_entry("weibull3", stats.weibull_min(1.5, 1)),
     "weibull3, 20 units, stopped with 60% failed": censored_threshold,
     "Weibull, 15 units that were each inspected once": inspected_sample,
-    "Weibull regression, 15 units that were each inspected once": inspected_regression,
 }
 
 

@@ -62,7 +62,7 @@ class Output(Options):
         if not self.json:
             print(analysis, flush=True)
         wanted = self.audit or (self.report and not self.no_audit)
-        measured = analysis.audited() if wanted else analysis
+        measured = analysis.audited(brief=not self.audit) if wanted else analysis
         if self.json:
             print(strict_json(measured.record()), flush=True)
         for (group, before), after in zip(analysis.sections.items(), measured.sections.values(), strict=True):

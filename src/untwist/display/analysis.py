@@ -81,8 +81,13 @@ class Analysis:
     def refused(self) -> dict[str, DataError]:
         return {name: each for name, each in self.groups.items() if isinstance(each, DataError)}
 
-    def audited(self) -> Analysis:
+    def audited(self, brief: bool = False) -> Analysis:
         """With the measured misses of each approximate limit, in 2,000 samples like this one.
+
+        Parameters
+        ----------
+        brief
+            Take fewer, as a report does, where they are large or each needs a fit of its own.
 
         Returns
         -------
@@ -96,14 +101,14 @@ class Analysis:
         True
         """
         if self.groups:
-            groups = {**self.groups, **{name: each.audited() for name, each in self.sections.items()}}
+            groups = {**self.groups, **{name: each.audited(brief) for name, each in self.sections.items()}}
             return replace(self, groups=groups, limits=self.of_groups(groups, self.rate).limits)
         if not self.asked:
             return self
         from untwist.simulation.audit import audited
 
         fit = self.fit or next(each.fits[0] for each in self.asked if isinstance(each, Quantity))
-        return replace(self, limits=audited(fit, self.limits, self.asked), asked=())
+        return replace(self, limits=audited(fit, self.limits, self.asked, brief), asked=())
 
     def save(self, path: str | os.PathLike[str], audit: bool = True) -> None:
         """Save a report, the plots or the table, by the ending of the name.
@@ -126,7 +131,9 @@ class Analysis:
         from untwist.display import saving
 
         kind = saving.checked_kind(str(path), self.source)
-        saving.save_all({str(path): saving.content(self.audited() if audit and kind == "report" else self, str(path))})
+        saving.save_all(
+            {str(path): saving.content(self.audited(brief=True) if audit and kind == "report" else self, str(path))}
+        )
 
     @property
     def signed(self) -> Record:

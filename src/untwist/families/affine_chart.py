@@ -18,15 +18,20 @@ if TYPE_CHECKING:
 
 def chart(model: Affine, sample: Sample) -> Chart:
     """The location is measured from the middle of the failures in units of the scale, which straightens ridges."""
-    (anchor, start, basis), forms = _origins(model, sample), model.forms
+    anchor, start, basis = _origins(model, sample)
     theta = partial(_theta, model, anchor)
 
     def log_jacobian(points: Array) -> Array:
-        if forms:
-            return log_volume(model, sample, theta(points))
-        return points[:, 1] if model.location_free and model.scale_free else 0 * points[:, 0]
+        return log_volume(model, sample, theta(points)) if model.forms else _log_scale(model, points)
 
     return Chart(theta, start, basis, log_jacobian)
+
+
+def _log_scale(model: Affine, points: Array) -> Array:
+    """The Jacobian, unless there is a form, whose own depends on the sample."""
+    if model.forms:
+        return np.full(len(points), np.nan)
+    return points[:, 1] if model.location_free and model.scale_free else 0 * points[:, 0]
 
 
 def charts(model: Affine, batch: Batch) -> Chart:
@@ -35,6 +40,7 @@ def charts(model: Affine, batch: Batch) -> Chart:
         partial(_theta, model, anchors[0]),
         starts,
         bases,
+        partial(_log_scale, model),
         theta_of_samples=lambda points, samples: _theta(model, anchors[samples, None], points),
     )
 

@@ -15,12 +15,14 @@ from untwist.families.affine import Affine
 from untwist.families.affine_chart import rough
 from untwist.mechanism.likelihood import Chart
 from untwist.mechanism.target import Form, Target
-from untwist.population.base import Population
+from untwist.population.base import Population, Values
 from untwist.population.laws import Law, from_scores, point, tabulated
+from untwist.population.many import Many
 from untwist.population.marginal import CONSERVATIVE, EXACT, Marginal
 from untwist.population.pivots import Pivots, by_quadrature, law_of
 from untwist.population.problem import Problem
-from untwist.population.quadrature import Quadrature
+from untwist.population.quadrature import OfMany, Quadrature
+from untwist.population.structural_grid import linear_values
 from untwist.sample import CENSORED, Sample
 
 TWISTING, STRUCTURAL = "twisting", "structural"
@@ -96,7 +98,7 @@ class LocationScale(Affine):
         if (sample := problem.sample).design == CENSORED:
             return None
         if len(self.free) == 2:
-            return self._joint(problem, self.structured(sample), STRUCTURAL)
+            return self._joint(problem, self.structured(sample), STRUCTURAL, self._quantiles_in)
         likelihood = self.likelihood(sample)
         law = tabulated(
             *law_of(lambda x: likelihood(x[:, None]), likelihood.start[0], likelihood.chart.basis[0, 0], True)
@@ -157,9 +159,17 @@ class LocationScale(Affine):
         law = self.exact_law(pivots, target)
         return None if law is None else Marginal.of(law, EXACT, route)
 
-    def _joint(self, problem: Problem, pivots: Pivots, route: str) -> Population:
+    def _quantiles_in(self, many: Many, target: Target, scores: Array) -> Values | None:
+        if target.form is not Form.QUANTILE or many.batch.low.shape[1] > _FEW_ROWS or not self.regular:
+            return None
+        above = linear_values(many.likelihood, float(self.standard.quantile(target.argument, dict(self.known))), scores)
+        return Values(self.natural(rough(self, many.batch)[0][:, None] + above)[:, None], EXACT, STRUCTURAL)
+
+    def _joint(self, problem: Problem, pivots: Pivots, route: str, of_many: OfMany | None = None) -> Population:
         def assemble(scale: Numbers, location: Numbers) -> Parameters:
             return self.assemble(location, scale)
 
         laws = partial(self.exact_marginal, problem.sample, pivots, route)
-        return Quadrature(problem, Marginal.of(pivots.scale, EXACT, route), assemble, laws, pivots.location)
+        return Quadrature(
+            problem, Marginal.of(pivots.scale, EXACT, route), assemble, laws, pivots.location, of_many=of_many
+        )

@@ -17,6 +17,7 @@ from untwist.jobs.texts import numbers
 from untwist.options import Texts, option, required
 from untwist.results.table import percent
 from untwist.simulation import audit as audits
+from untwist.simulation.audit.rivals import RIVALS
 
 _DESIGN = ("stop_at_failure", "stop_at_time", "censored_share", "detection_limit")
 
@@ -56,6 +57,9 @@ class Audit(Job, SampleOptions):
     quantity: Texts = option("As in infer, or region, band:hazard or band:sf. Repeat it for several.", (), usual=True)
     replications: int = option("How many samples to simulate.", 2000)
     alone: bool = option("Leave out the usual limits, which otherwise stand beside ours.", False)
+    rival: Texts = option(
+        "Limits to stand beside ours in place of Wald's. The others take far longer.", (), choices=RIVALS
+    )
     draws: int = option("The size of each sample's population, where it has to be simulated.", 999)
     rng: int = option("The same number gives the same digits, on any number of workers.", 0)
 
@@ -71,7 +75,12 @@ class Audit(Job, SampleOptions):
         sample = self.reader(given, purpose_of(self.model, "batch")).read() if given.sheet else None
         notes = sample.notes if sample else ()
         options: dict[str, Any] = {"quantities": self.quantity, "level": self.level, "replications": self.replications}
-        options |= {"rivals": not self.alone, "n_draws": self.draws, "rng": self.rng, "executor": given.executor}
+        options |= {
+            "rivals": not self.alone and (self.rival or True),
+            "n_draws": self.draws,
+            "rng": self.rng,
+            "executor": given.executor,
+        }
         try:
             if sample is None:
                 result = audits.audit(self.model, truth=truth, n=self.n or 0, known=known, **design, **options)

@@ -16,10 +16,10 @@ LEAST_SLOPE = 0.2  # of r* in r
 
 
 def adjustments(likelihood: Likelihood, samples: Array, touched: Tangencies, roots: Array) -> Array:
-    """log(q/r)/r for each sample at each root. The bordered determinants take out the direction of the target."""
+    """log(q/r)/r for each sample at each root, or at its own. The bordered determinants take out the target."""
     peak = likelihood.peak.of(samples)
     (count, size), steps = peak.points.shape, likelihood.step(peak.points, peak.bases, peak.heights)
-    owners = np.concatenate([np.arange(count), own := np.arange(count).repeat(len(roots))])
+    owners = np.concatenate([np.arange(count), own := np.arange(count).repeat(roots.shape[-1])])
     points, bases = np.concatenate([peak.points, touched.points]), np.concatenate([peak.bases, touched.bases])
     sides = 1 if likelihood.shape is Shape.QUADRATIC else 2  # each difference is a pass over the data
     stencils = around(points, bases, np.vstack([np.zeros(size), both_ways(size)[: sides * size]]), steps[owners])

@@ -11,10 +11,12 @@ from untwist.arrays import Array, Parameters, rows_of
 from untwist.errors import DataError
 from untwist.mechanism.target import Target
 from untwist.population.base import JOINT, Population
+from untwist.population.many import Many
 from untwist.population.marginal import FEWEST_IN_TAIL, Marginal, score_error
 
 _NEAR_A_LIMIT = 2.0  # the normal score of the usual ones
 _MOST_BIAS = 1.0  # as a normal score
+_STAGES = ((32, 0, 0.9), (100, 50, 0.45), (400, 200, 0.0))  # draws, pairs, and how near the tail a score goes on
 _FEWEST_PAIRS = 20  # of solved round trips, below which a bias would be all noise
 
 
@@ -46,6 +48,34 @@ def bias_corrected(population: Population, target: Target) -> Marginal | None:
         low, high = (population.percentiles(target, shift=each) for each in shifts)
         law = replace(law, low=low.low, high=high.high, centre=law.median)
     return replace(law, method=f"{population.route}, bias-corrected", shift_error=error)
+
+
+def scores_at(many: Many, target: Target, value: float, tail: float, rng: np.random.Generator) -> Array:
+    """The share of each sample's draws below the value, less its bias. Only one near the tail gets many draws."""
+    equations, stand_in = many.population.problem.equations, many.population
+    assert equations is not None
+    assert stand_in.round_trips is not None
+    usual = np.nan_to_num(_bias(target, target(stand_in.centre)[0, 0], stand_in.round_trips)[0], posinf=0, neginf=0)
+    left, (below, above, trips, low_trips) = np.arange(len(many.batch)), np.zeros((4, len(many.batch)))
+    scores, drawn = np.zeros(len(left)), 0
+    for draws, pairs, near in _STAGES:
+        theta = many.solved(rng, left, draws)
+        values, drawn = target(theta).reshape(len(left), draws), drawn + draws
+        below[left] += (~(values > value)).sum(axis=1)  # an unsolved draw counts against both limits
+        above[left] += (~(values < value)).sum(axis=1)
+        if pairs:
+            centres = {name: np.nanmedian(x.reshape(len(left), -1), axis=1, keepdims=True) for name, x in theta.items()}
+            again = target(equations.theta(equations.trips(centres, rng, pairs))).reshape(2, len(left), pairs)
+            trips[left] += (~np.isnan(again)).sum(axis=(0, 2))
+            low_trips[left] += (again < target(centres)).sum(axis=(0, 2))
+        shifts = np.sqrt(2) * ndtri((low_trips[left] + 0.5) / (trips[left] + 1)) if pairs else usual
+        low, high = (ndtri((each[left] + 0.5) / (drawn + 1)) for each in (below, drawn - above))
+        scores[left] = np.clip(0, high - shifts, low - shifts)
+        left = left[np.abs(scores[left]) > -ndtri(tail) - near] if not pairs else left
+        left = left[np.abs(np.abs(scores[left]) + ndtri(tail)) < near] if pairs else left
+        if not left.size:
+            break
+    return scores
 
 
 def check_bias(name: str, shift: float) -> None:

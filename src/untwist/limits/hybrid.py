@@ -6,14 +6,15 @@ rule wherever r* doesn't apply. Chuang and Lai (2000), Statistica Sinica 10, 1â€
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
-from untwist.arrays import Array
-from untwist.limits.likelihood_root import held_peaks, signed_roots
-from untwist.limits.profile import WholeProfile
+from untwist.arrays import Array, Numbers
+from untwist.limits.likelihood_root import climbed, held_peaks, signed_roots
+from untwist.limits.profile import WholeProfile, value_at
 from untwist.limits.profile_law import Trace, followed, profile_law
 from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape
 from untwist.mechanism.target import Target
@@ -25,6 +26,7 @@ HYBRID, LIKELIHOOD_ROOT = "hybrid resampling", "likelihood root"
 _AIM, _NEAR_THE_AIM = 1.85, 0.35  # the score at which to simulate: by the usual limits, with enough samples beyond
 _TURNS = 5  # at coming near it, on each side
 _FURTHER = 0.8  # in the root: about the error of the fit that is held
+_CLEAR = 0.6  # a root so far inside the limits seldom has a true score that is outside them
 _RADIUS = 4.2  # out to which the profile is followed at first. It is doubled, up to twice, if that falls short
 _LEAST_SCORE = 0.15  # nearer the top, a sample's side is in doubt
 _LEAST_SLOPE = 0.05  # of the true score on the rough one. With less, only a side that is level has a limit
@@ -125,13 +127,13 @@ def _nearest(scores: Array, side: int, wanted: float) -> int:
     return int(outward[np.argmax(gaps <= gaps.min() + 0.03)])
 
 
-def _log_tail(likelihood: Likelihood, roots: Array, points: Array) -> Array:
+def _log_tail(likelihood: Likelihood, roots: Array, points: Array, samples: Array | None = None) -> Array:
     """The chance of the rows that a runaway makes certain, times the normal tail of the root in the rest.
 
     A record can be no more extreme than certain, so all of its chance belongs to the tail, and not a half.
     """
     fall = np.maximum(roots**2 / 2, 1e-300)
-    certain = np.minimum(likelihood.certain_fall(points), fall)
+    certain = np.minimum(likelihood.certain_fall(points, samples), fall)
     return log_ndtr(-np.sqrt(2 * (fall - certain))) + np.log1p(certain / fall) - certain
 
 
@@ -158,28 +160,89 @@ def _tails(
     observed = np.fmin(
         np.sqrt(2 * np.maximum(likelihood.peak.heights[0] - held.heights, 0)), sides * profile.roots[places]
     )
-    separated, pole = profile.escape and abs(likelihood.peak.heights[0]) < _CERTAIN, bool(profile.poles.any())
-    least = sides * (_LEAST_SCORE if separated else observed - _TIE)
-
+    separated, pole = bool(profile.escape) and abs(likelihood.peak.heights[0]) < _CERTAIN, bool(profile.poles.any())
     origins = np.where(np.equal(places, sources)[:, None], points, profile.points[sources])
+    ranked = _Ranked(likelihood, target, profile.values[sources], origins, sides * observed, sides, separated, pole)
+    extreme, counted = ranked.counts(np.arange(len(places)), rng, size)
+    tails = (extreme + 1) / (np.maximum(counted, size / 2) + 2) / (1 + pole)
+    return _with_record(likelihood, tails, observed, points)
 
-    def block(rows: Array) -> Array:
-        starts = origins[rows // size]
-        simulated = likelihood.simulated(starts, rng)
-        roots, tops = signed_roots(
-            simulated, target, profile.values[sources][rows // size], starts, least[rows // size], pole
-        )
-        return np.column_stack(np.broadcast_arrays(roots, tops.heights, tops.found, simulated.usable))
 
-    blocks = np.array_split(np.arange(size * len(places)), 1 + size * len(places) * likelihood.cost // _CELLS)
-    roots, heights, found, usable = np.vstack([block(rows) for rows in blocks if rows.size]).T.reshape(4, -1, size)
-    roots = roots * sides[:, None]
-    extreme = ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
-    if separated:  # all samples that are so, and run to the same infinity, are tied with this one
-        extreme |= (np.abs(heights) < _CERTAIN) & (roots > _LEAST_SCORE)
-    # Samples that would be refused, for too few failures or for a spike, are not among those that get limits.
-    counted = (usable > 0) & ((found > 0) | ~(np.abs(roots) > observed.max() + 5))
-    tails = ((extreme & counted).sum(axis=1) + 1) / (np.maximum(counted.sum(axis=1), size / 2) + 2) / (1 + pole)
-    # Samples that share the record of the certain rows are tied too, and their chance is known.
-    own = _log_tail(likelihood, observed, points)
+def _with_record(
+    likelihood: Likelihood, tails: Array, observed: Array, points: Array, samples: Array | None = None
+) -> Array:
+    """Samples that share the record of the certain rows are tied too, and their chance is known."""
+    own = _log_tail(likelihood, observed, points, samples)
     return np.where(own > log_ndtr(-observed) + _TIE, np.maximum(tails, np.exp(own)), tails)
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    """Observed roots, each to be ranked on one side among samples from a point at which the target has a value."""
+
+    likelihood: Likelihood
+    target: Target
+    values: Array
+    origins: Array
+    roots: Array
+    sides: Array
+    separated: Numbers
+    pole: bool = False
+
+    def counts(self, which: Array, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
+        """How many of so many samples for each are as extreme, and how many would get limits at all."""
+        sides, observed = self.sides[which], self.sides[which] * self.roots[which]
+        separated = np.broadcast_to(self.separated, self.roots.shape)[which]
+        least = sides * np.where(separated, _LEAST_SCORE, np.maximum(observed - _TIE, 0))
+
+        def block(rows: Array) -> Array:
+            starts, values = self.origins[which[rows // size]], self.values[which[rows // size]]
+            simulated = self.likelihood.simulated(starts, rng)
+            roots, tops = signed_roots(simulated, self.target, values, starts, least[rows // size], self.pole)
+            return np.column_stack(np.broadcast_arrays(roots, tops.heights, tops.found, simulated.usable))
+
+        blocks = np.array_split(np.arange(size * len(which)), 1 + size * len(which) * self.likelihood.cost // _CELLS)
+        roots, heights, found, usable = np.vstack([block(rows) for rows in blocks if rows.size]).T.reshape(4, -1, size)
+        roots = roots * sides[:, None]
+        extreme = ~(roots < observed[:, None] - _TIE)  # a search that fails counts as extreme
+        # All samples that are separated, and run to the same infinity, are tied with one that is.
+        extreme |= separated[:, None] & (np.abs(heights) < _CERTAIN) & (roots > _LEAST_SCORE)
+        # Samples that would be refused, for too few failures or for a spike, are not among those that get limits.
+        counted = (usable > 0) & ((found > 0) | ~(np.abs(roots) > observed.max() + 5))
+        return (extreme & counted).sum(axis=1), counted.sum(axis=1)
+
+
+def scores_at(
+    likelihood: Likelihood, many: Likelihood, target: Target, value: float, tail: float, rng: np.random.Generator
+) -> Array:
+    """For many samples on the chart of one: a score that is beyond the tail's as often as that of their limits is.
+
+    Each is ranked among about 1/tail samples of its own, and stops as soon as it is seen not to be extreme.
+    Besag and Clifford (1991), Biometrika 78, 301â€“304.
+    """
+    count, starts = many.size, likelihood.start[None].repeat(many.size, axis=0)
+    values, tops = np.full(count, value), climbed(many, many, starts)
+    held = held_peaks(many, target, values, starts)
+    if not np.isfinite(held.heights).all():  # the way there left the support
+        held = held.improved(np.arange(count), held_peaks(many, target, values, tops.points))
+    signs = np.sign(value - value_at(likelihood, target, tops.points))
+    roots = signs * np.sqrt(2 * np.maximum(tops.heights - held.heights, 0))
+    known = np.isfinite(roots) & tops.found
+    if not known.any():
+        return np.full(count, np.nan)
+    # A root that is ordinary both in itself and among these samples is far from its own tail.
+    low, middle, high = np.quantile(roots[known], [min(3 * tail, 0.5), 0.5, max(1 - 3 * tail, 0.5)])
+    doubtful = (np.abs(roots) > -ndtri(tail) - _CLEAR) | (roots <= low) | (roots >= high)
+    sides = np.where(np.abs(roots) > -ndtri(tail) - _CLEAR, np.sign(roots), np.where(roots > middle, 1.0, -1.0))
+    separated = ~tops.rounded & (np.abs(tops.heights) < _CERTAIN)
+    ranked = _Ranked(likelihood, target, values, held.points, roots, sides, separated)
+    enough = int(np.ceil(40 * tail - 1e-9))
+    size, (extreme, counted) = int(np.ceil(enough / tail - 1e-9)) - 1, np.zeros((2, count))
+    left, step = np.flatnonzero(known & doubtful), 4
+    while left.size and step < 100 * size:
+        more = ranked.counts(left, rng, int(min(step, size - counted[left].min())))
+        extreme[left], counted[left] = extreme[left] + more[0], counted[left] + more[1]
+        left, step = left[(extreme[left] < enough) & (counted[left] < size)], 3 * step
+    tails = np.where(doubtful, (extreme + 1) / (counted + 2 - (counted >= size)), 0.5)
+    tails = _with_record(many.with_tops(tops), tails, np.abs(roots), held.points, np.arange(count))
+    return np.where(known, -sides * ndtri(np.minimum(tails, 0.5)), np.nan)

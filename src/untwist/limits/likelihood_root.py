@@ -24,26 +24,26 @@ def signed_roots(
     Where the target may have a pole, a sign means nothing, and a root counts on either side.
     """
     every = np.arange(len(values))
-    tops = _climbed(likelihood, likelihood, starts)
+    tops = climbed(likelihood, likelihood, starts)
     signs = np.sign(values - _of_each(likelihood, target, len(values)).values(tops.points[:, None], every)[:, 0])
     signs = np.sign(least) if either_side else signs
     heights, enough = likelihood.values(starts[:, None], every)[:, 0], tops.heights - least**2 / 2
     if (unsure := np.flatnonzero(~(signs * least < 0) & (heights < enough))).size:
         held = Constrained(likelihood, _of_each(likelihood, target, len(values)), values).of(unsure)
-        heights[unsure] = np.fmax(heights[unsure], _climbed(likelihood, held, starts[unsure], enough[unsure]).heights)
+        heights[unsure] = np.fmax(heights[unsure], climbed(likelihood, held, starts[unsure], enough[unsure]).heights)
     return signs * np.sqrt(2 * np.maximum(tops.heights - heights, 0)), tops
 
 
 def held_peaks(likelihood: Likelihood, target: Target, values: Array, starts: Array) -> Peaks:
     """The best fit with the target held at each of these values, on its unconstrained scale."""
-    return _climbed(likelihood, Constrained(likelihood, _of_each(likelihood, target, len(values)), values), starts)
+    return climbed(likelihood, Constrained(likelihood, _of_each(likelihood, target, len(values)), values), starts)
 
 
 def _of_each(likelihood: Likelihood, target: Target, count: int) -> TargetSurface:
     return TargetSurface(likelihood, target, np.ones(count), np.zeros(count, int), np.arange(count))
 
 
-def _climbed(likelihood: Likelihood, surface: Surface, starts: Array, enough: Array | None = None) -> Peaks:
+def climbed(likelihood: Likelihood, surface: Surface, starts: Array, enough: Array | None = None) -> Peaks:
     """Far out on a ridge no slope leads back, so a search that ends there is made again from the chart's start."""
     chart, enough = likelihood.chart, np.full(len(starts), np.inf) if enough is None else enough
     bases = np.tile(chart.basis, (len(starts), 1, 1))

@@ -7,21 +7,27 @@ Barndorff-Nielsen (1986), Biometrika 73, 307–322.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from untwist.arrays import Array
-from untwist.limits.adjustment import MODIFIED_ROOT, modified_scores, steady
+from untwist.limits.adjustment import MODIFIED_ROOT, adjustments, modified_scores, steady
 from untwist.limits.leaps import Traces
 from untwist.limits.profile import TargetSurface, strays, within
 from untwist.limits.profile_law import NEAR, RADII, Trace, followed, profile_law
 from untwist.mechanism.likelihood import Likelihood, Shape
 from untwist.mechanism.target import Target
+from untwist.numerics.constrained import Constrained
+from untwist.numerics.contour import tangencies_at
+from untwist.numerics.surface import newton_maximise
 from untwist.population.marginal import Marginal
 
 _FEW_RADII = np.array([1.8, 5.4])  # enough where the likelihood is all but quadratic
 _TABLE = 193  # scores at which a law is tabled, closely enough to be taken as linear between them
 _AT_ONCE = 8000  # traces, times the cube of the number of parameters, which is what their stencils grow with
+_HELD_STEPS, _HELD_TOLERANCE = 15, 0.01  # of Newton's method with the target held
+_LEAST_ROOT, _MOST_CORRECTION = 0.1, 3.0  # nearer the peak it is a ratio of two small numbers, and larger it is wild
 _LEAST_ADJUSTED = 1.5  # the root on each side out to which the adjustment must be known
 
 
@@ -51,6 +57,21 @@ def values_at(likelihood: Likelihood, target: Target, scores: Array) -> Array:
     for traces in _traces(likelihood, target):
         values[traces.function.samples, traces.function.parts] = traces.at(scores)
     return target.range.from_unconstrained(values)
+
+
+def scores_at(likelihood: Likelihood, target: Target, value: float, samples: Array) -> Array:
+    """r* at one value, on the target's unconstrained scale, in samples with a rounded peak. NaN if it is unsteady."""
+    peak, own, every = likelihood.peak.of(samples), likelihood.of(samples), np.arange(len(samples))
+    function = TargetSurface(likelihood, target, np.ones(len(samples)), 0 * samples, samples)
+    signs = np.sign(value - function.values(peak.points[:, None], every)[:, 0])
+    level_set = Constrained(own, function, np.full(len(samples), value))
+    held = newton_maximise(level_set, peak.points, peak.bases, _HELD_STEPS, _HELD_TOLERANCE)
+    touched = tangencies_at(own, replace(function, signs=signs), held)
+    roots = signs * np.sqrt(2 * np.maximum(peak.heights - own.values(held.points[:, None], every)[:, 0], 0))
+    corrections = adjustments(likelihood, samples, touched, roots[:, None])[:, 0]
+    if (at_peak := np.abs(roots) < _LEAST_ROOT).any() and np.isfinite(corrections[~at_peak]).any():
+        corrections[at_peak] = np.nanmedian(corrections[~at_peak])
+    return np.where(held.found & (np.abs(corrections) < _MOST_CORRECTION), roots + corrections, np.nan)
 
 
 def _law(likelihood: Likelihood, target: Target, leapt: Trace | None) -> Marginal | None:

@@ -94,6 +94,11 @@ class Likelihood(Surface):
         return np.array(True)
 
     @property
+    def size(self) -> int:
+        """How many samples it has."""
+        raise NotImplementedError
+
+    @property
     def cost(self) -> int:
         """About how many terms one value takes."""
         raise NotImplementedError
@@ -112,18 +117,23 @@ class Likelihood(Surface):
         """If the top is at infinity in directions that don't move the target, the likelihood of the others there."""
         return None
 
-    def certain_fall(self, points: Array) -> Array:
+    def certain_fall(self, points: Array, samples: Array | None = None) -> Array:
         """How much of the fall from a top at infinity is in rows that are certain there, as a group of survivors is."""
         return np.zeros(len(points))
 
-    def edge_matters(self) -> bool:
-        """Whether an end of the support that moves is near enough to the rounded peak to spoil expansions."""
-        return not self.regular
+    def edge_matters(self) -> Array:
+        """For each sample, whether an end of the support that moves is near enough to its peak to spoil expansions."""
+        return np.full(len(self.peak.heights), not self.regular)
+
+    def with_tops(self, tops: Peaks) -> Self:
+        """Of many samples, whose tops have been found."""
+        self.peak = tops
+        return self
 
     @cached_property
     def shape(self) -> Shape:
         peak, size = self.peak, len(self.chart.start)
-        if not self.regular and (not peak.rounded[0] or self.edge_matters()):
+        if not self.regular and (not peak.rounded[0] or self.edge_matters()[0]):
             return Shape.EDGE
         if not peak.found[0] or np.linalg.norm(np.linalg.solve(self.chart.basis, peak.bases[0]), -2) < _SPIKE:
             return Shape.NO_TOP
@@ -215,6 +225,10 @@ class ModelLikelihood(Likelihood):
         return self._of_samples(self.theta(points, which), samples).reshape(-1, len(which)).T
 
     @property
+    def size(self) -> int:
+        return len(self.batch)
+
+    @property
     def cost(self) -> int:
         return self.batch.low.shape[1]
 
@@ -233,7 +247,9 @@ class ModelLikelihood(Likelihood):
     def with_peaks(self, batch: Batch) -> Self:
         """The same, with each sample's own chart if the model has one, and the peak of each that has a rounded one."""
         other, chart = self.of_batch(batch), self.model.charts(batch)
-        near = (each.repeat(len(batch), axis=0) for each in (self.peak.points, self.peak.bases))
+        # Where the support moves, another sample may be impossible at this one's peak.
+        origin = (self.peak.points, self.peak.bases) if self.regular else (self.start[None], self.chart.basis[None])
+        near = (each.repeat(len(batch), axis=0) for each in origin)
         start, basis = near if chart is None else (chart.start, chart.basis)
         other.chart, other.shape = chart or self.chart, self.shape
         other.peak = other.rounded_peaks(start, basis, _STEPS_TOGETHER)

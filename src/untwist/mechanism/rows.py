@@ -112,15 +112,20 @@ class SampleLikelihood(ModelLikelihood):
         other.law, other.regular = cast(Variable, Tempered(self.law, min([spread, *seen]) / self.sample.n)), True
         return other
 
-    def edge_matters(self) -> bool:
+    def edge_matters(self) -> Array:
         """Under 100 units r* needs a third moment of the score, so the density must end as a square or faster."""
-        if not _ENOUGH_FOR_A_GENTLE_ONE * len(self.chart.start) <= self.informative < _ENOUGH_FOR_ANY_EDGE:
-            return self.informative < _ENOUGH_FOR_ANY_EDGE
+        units, every = self.model.informative(self.batch), np.arange(len(self.batch))
+        if self.regular or units.min() >= _ENOUGH_FOR_ANY_EDGE:
+            return np.zeros(len(units), dtype=bool)
         covariates = None if self.sample.covariates is None else self.sample.covariates[:1]
-        theta = self.model.condition(self.chart.theta(self.peak.points), covariates)
-        ends = self.law.quantile(np.r_[_FAR_SHARES, 1 - _FAR_SHARES], theta).reshape(2, -1)
-        gaps, still = np.abs(np.diff(ends)), np.isclose(ends[:, -1], self.law.support, atol=1e-6 * np.ptp(ends[:, 0]))
-        return bool((~(gaps[:, 1] > gaps[:, 0] / 10) & ~still).any())
+        theta = self.model.condition(self.theta(self.peak.points[:, None], every), covariates)
+        ends = self.law.quantile(np.r_[_FAR_SHARES, 1 - _FAR_SHARES], theta).reshape(len(units), 2, -1)
+        gaps, span = np.abs(np.diff(ends)), np.ptp(ends[..., 0], axis=1, keepdims=True)
+        still = np.isclose(ends[..., -1], self.law.support, atol=1e-6 * span)
+        abrupt = (~(gaps[..., 1] > gaps[..., 0] / 10) & ~still).any(axis=1)
+        return (units < _ENOUGH_FOR_A_GENTLE_ONE * self.peak.points.shape[1]) | (
+            abrupt & (units < _ENOUGH_FOR_ANY_EDGE)
+        )
 
     def values(self, points: Array, which: Array) -> Array:
         def block(part: Array, samples: Array) -> Array:
@@ -153,15 +158,18 @@ class SampleLikelihood(ModelLikelihood):
 
         return self._in_blocks(block, points, which)
 
-    def certain_fall(self, points: Array) -> Array:
-        if self.shape is not Shape.LEVEL:
+    def certain_fall(self, points: Array, samples: Array | None = None) -> Array:
+        if samples is None and self.shape is not Shape.LEVEL:
             return super().certain_fall(points)
-        weights, top = [], self.chart.theta(self.peak.points)
+        peak, weights = self.peak, []
+        top = self.theta(peak.points[:, None], np.arange(len(peak.points)))
         for group in self.groups:
             is_chance = group.kind != "observed" or self.law.discrete
-            weights.append((is_chance * (group.terms(top) > -_ALL_BUT_CERTAIN) * group.counts)[..., None])
-        heights = self.weighted(self.groups, weights, np.vstack([self.peak.points, points])[None], np.zeros(1, int))
-        return np.maximum(heights[0, 0, 0] - heights[0, 1:, 0], 0)
+            certain = is_chance * (group.terms(top).reshape(len(peak.points), -1) > -_ALL_BUT_CERTAIN)
+            weights.append((certain * ~peak.rounded[:, None] * group.counts)[..., None])
+        samples = np.zeros(len(points), int) if samples is None else samples
+        heights = self.weighted(self.groups, weights, np.stack([peak.points[samples], points], axis=1), samples)
+        return np.maximum(heights[:, 0, 0] - heights[:, 1, 0], 0)
 
     @cached_property
     def canonical_parameter(self) -> Callable[[Array, Array], Array]:

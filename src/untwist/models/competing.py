@@ -145,9 +145,11 @@ class _ModesLikelihood(JointLikelihood):
     def with_peaks(self, batch: Batch) -> Self:
         return self.of_parts([part.with_peaks(own) for part, own in self._seen(batch)])
 
-    def simulated(self, points: Array, rng: np.random.Generator) -> Self:
-        batch = self.model.replicate(rng, self.chart.theta(points), self.sample, len(points))
+    def of_batch(self, batch: Batch) -> Self:
         return self.of_parts([part.of_batch(own.rounded(part.sample.gauge)) for part, own in self._seen(batch)])
+
+    def simulated(self, points: Array, rng: np.random.Generator) -> Self:
+        return self.of_batch(self.model.replicate(rng, self.chart.theta(points), self.sample, len(points)))
 
     def _seen(self, batch: Batch) -> Iterator[tuple[ModelLikelihood, Batch]]:
         for part, mode in zip(self.parts, self.model.modes, strict=True):

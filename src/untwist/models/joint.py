@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence, Sized
+from dataclasses import replace
 from functools import cached_property
 from typing import Self, cast
 
@@ -141,6 +142,10 @@ class JointLikelihood(Likelihood):
         return self.of_parts([part.tempered for part in self.parts])
 
     @property
+    def size(self) -> int:
+        return self.parts[0].size
+
+    @property
     def cost(self) -> int:
         return sum(part.cost for part in self.parts)
 
@@ -168,8 +173,16 @@ class JointLikelihood(Likelihood):
             hessian += change @ curvature @ change.swapaxes(1, 2)
         return value, gradient, hessian
 
-    def certain_fall(self, points: Array) -> Array:
-        return np.sum([part.certain_fall(points[:, block]) for part, block in self.blocks], axis=0)
+    def certain_fall(self, points: Array, samples: Array | None = None) -> Array:
+        return np.sum([part.certain_fall(points[:, block], samples) for part, block in self.blocks], axis=0)
+
+    def edge_matters(self) -> Array:
+        return np.any([part.edge_matters() for part in self.parts], axis=0)
+
+    def with_tops(self, tops: Peaks) -> Self:
+        for part, block in self.blocks:
+            part.with_tops(replace(tops, points=tops.points[:, block]))
+        return super().with_tops(tops)
 
     @cached_property
     def canonical_parameter(self) -> Callable[[Array, Array], Array] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -20,7 +21,9 @@ from untwist.models.predictor import PredictorModel
 from untwist.models.strata import Strata
 from untwist.population.problem import Problem
 from untwist.sample import Sample
+from untwist.sample.batch import Batch
 from untwist.sample.collinearity import check_independent
+from untwist.sample.rounding import Rounding, apparent_step, has_ties
 
 RESIDUAL = "residual"
 
@@ -120,6 +123,20 @@ class Mixed(PredictorModel):
         for spread, codes in zip(spreads, self.factors.values(), strict=False):
             values = values + spread * rng.normal(size=(shape[0], codes.max() + 1))[:, codes[self.rows]]
         return self.law.natural(values + spreads[-1] * rng.normal(size=shape) / self.strata.precision)
+
+    def replicate(self, rng: np.random.Generator, theta: Parameters, sample: Sample, size: int) -> Batch:
+        """Rounded as the sample seems to be. The residual variance is that of recorded values, and so includes that."""
+        step = apparent_step(sample.low, sample.n) if has_ties(sample.low, sample.counts) else 0
+        if not step or (name := self.components.get(RESIDUAL)) is None:
+            return super().replicate(rng, theta, sample, size)
+        width = np.median(self.law.working(sample.low + step) - self.law.working(sample.low))
+        unrounded = {name: np.sqrt(np.maximum(theta[name] ** 2 - width**2 / 12, theta[name] ** 2 / 10))}
+        batch = super().replicate(rng, theta | unrounded, sample, size)
+        values = Rounding(step, origin=float(sample.low[0])).recorded(batch.low)
+        return replace(batch, low=values, high=values)
+
+    def takes_as_given(self, batch: Batch) -> Array:
+        return batch.low.min(axis=1) > self.law.support.low  # they are simulated ones
 
     def residuals(self, values: Array, theta: Parameters) -> Array:
         """Within the levels. If there are no replicates, about the fixed effects."""

@@ -11,6 +11,7 @@ Wald (1940), Annals of Mathematical Statistics 11, 96–100. Henderson (1953), B
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -91,8 +92,21 @@ class Strata:
             raise DataError(_confounded(list(factors)[k], own, [list(factors)[j] for j in crossed]))
         return turn
 
-    def of_factor(self, k: int, contrasts: Array) -> Array:
-        return contrasts[self.members[k]] if (turn := self.adjusted[k]) is None else turn @ contrasts
+    def pooled(self, k: int, contrasts: Array) -> Array:
+        """The squares of a factor's contrasts in each sample, added up where their loadings are equal."""
+        own = contrasts[:, self.members[k]] if (turn := self.adjusted[k]) is None else contrasts @ turn.T
+        order, starts = self._kinds[k]
+        return np.add.reduceat(own[:, order] ** 2, starts, axis=1)
+
+    @cached_property
+    def _kinds(self) -> list[tuple[Array, Array]]:
+        """For each factor, an order of its contrasts, and where in it each new row of loadings starts."""
+        kinds = []
+        for each in self.loadings:
+            codes = np.unique((each / each.max()).round(11) + 0.0, axis=0, return_inverse=True)[1].ravel()
+            order = np.argsort(codes, kind="stable")
+            kinds.append((order, np.flatnonzero(np.diff(codes[order], prepend=-1))))
+        return kinds
 
     def split(self, values: Array) -> tuple[Array, Array, Array]:
         """Of samples in rows: their coordinates along the fixed effects, their contrasts, and their residuals."""
@@ -102,32 +116,35 @@ class Strata:
         levels = contrasts @ self.weights.T
         return fixed, contrasts, weighted - (self.incidence @ levels.T).T + levels @ self.along.T @ self.axes.T
 
-    def solve(self, contrasts: Array, squares: float, chi: Array, known: Array) -> Array:
-        """The variances for each row of χ² values, from the finest up. Any that isn't known, a NaN, may be negative."""
-        variances = np.tile(known, (len(chi), 1))
+    def solve(self, contrasts: Array, squares: Array, chi: Array, known: Array) -> Array:
+        """The variances (samples, rows of χ² values, components), from the finest up. A NaN among the known is solved
+        for, and may come out negative."""
+        owners = np.arange(len(contrasts)).repeat(len(chi))
+        variances, chi = np.tile(known, (len(owners), 1)), np.tile(chi, (len(contrasts), 1))
         if np.isnan(known[-1]):
-            variances[:, -1] = squares / chi[:, -1]
+            variances[:, -1] = squares[owners] / chi[:, -1]
         for k in np.flatnonzero(np.isnan(known[:-1]))[::-1].tolist():
-            own, loadings = self.of_factor(k, contrasts) ** 2, self.loadings[k]
+            order, starts = self._kinds[k]
+            own, loadings = self.pooled(k, contrasts).T, self.loadings[k][order[starts]]
 
             def block(rows: Array, k: int = k, own: Array = own, loadings: Array = loadings) -> Array:
                 rest = np.maximum(loadings[:, k + 1 :] @ variances[rows, k + 1 :].T, 0)
-                return _root(own[:, None], loadings[:, [k]], rest, chi[rows, k])
+                return _root(own[:, owners[rows]], loadings[:, [k]], rest, chi[rows, k])
 
             variances[:, k] = in_blocks(block, np.arange(len(chi)), len(own))
-        return variances
+        return variances.reshape(len(contrasts), -1, len(known))
 
     def estimator(self, fixed: Array, contrasts: Array, variances: Array) -> tuple[Array, Array, Array]:
         """Generalised least squares at these variances, along the axes, where no offset in a covariate costs digits.
 
-        It gives the coefficients, their covariance for one unit of each variance, and how they use the contrasts.
+        For each sample: the coefficients, their covariance for a unit of each variance, and their use of the contrasts.
         """
-        spread = np.repeat(variances[:-1], [own.stop - own.start for own in self.levels])
-        covariance = (self.across * spread) @ self.across.T + variances[-1] * np.eye(len(contrasts))
-        regression = np.linalg.solve(covariance, self.across @ (self.along * spread).T).T
+        spread = np.repeat(variances[:, None, :-1], [own.stop - own.start for own in self.levels], axis=2)
+        covariance = (self.across * spread) @ self.across.T + variances[:, -1:, None] * np.eye(len(self.across))
+        regression = np.linalg.solve(covariance, self.across @ (self.along * spread).mT).mT
         errors = [self.along[:, own] - regression @ self.across[:, own] for own in self.levels]
-        errors.append(np.hstack([np.eye(len(fixed)), regression]))
-        return fixed - regression @ contrasts, np.array([e @ e.T for e in errors]), regression
+        covariances = [*(e @ e.mT for e in errors), np.eye(fixed.shape[1]) + regression @ regression.mT]
+        return fixed - (regression @ contrasts[..., None])[..., 0], np.stack(covariances, axis=1), regression
 
 
 def _column_space(columns: Array, whole: Array) -> Array:
@@ -140,7 +157,7 @@ def _root(squares: Array, slopes: Array, rest: Array, chi: Array) -> Array:
     """Newton's method on the reciprocal of the sum, which is concave, from a start that is sure to be too low."""
     squares = np.maximum(squares, 1e-14 * rest.max(axis=0) + 1e-300)  # batches may have just the same means
     root = ((squares / chi - rest) / slopes).max(axis=0)
-    for _ in range(_NEWTON_STEPS):
+    for _ in range(_NEWTON_STEPS * (len(squares) > 1)):
         variances = np.maximum(slopes * root + rest, squares / chi)
         total = (terms := squares / variances).sum(axis=0)
         root = root + (excess := total / chi - 1) * total / (terms * slopes / variances).sum(axis=0)

@@ -78,6 +78,17 @@ def maximise_on_contour(
     return Tangencies(points + np.where(found[:, None], moves, 0), bases, normals, information, endings)
 
 
+def tangencies_at(surface: Surface, function: Surface, held: Peaks) -> Tangencies:
+    """At the surface's peaks on level sets of the function, which are the function's on contours of the surface."""
+    every, step = np.arange(len(held.points)), surface.step(held.points, held.bases, held.heights)
+    _, gradient, hessian = surface.derivatives(held.points, held.bases, step, every)
+    _, rise, curve = function.derivatives(held.points, held.bases, step, every)
+    length = np.sqrt(dot(rise, rise))
+    pull = -dot(gradient, rise) / length**2
+    information = -hessian - pull[:, None, None] * curve
+    return Tangencies(held.points, held.bases, rise / length[:, None], information, held.endings)
+
+
 def _along_level_set(information: Array, normal: Array) -> tuple[Array, Array]:
     """The information within the level set, with 1 across it, and the projection onto that set."""
     across = outer(normal, normal)

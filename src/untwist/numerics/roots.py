@@ -68,13 +68,13 @@ def one_root(
     return rising_root(lambda x, _: np.array([function(x[0])]), np.array([start]), step, window, tolerance)[0]
 
 
-def nearly_linear_root(function: Rising, start: Array, step: float, tolerance: float) -> Array:
+def nearly_linear_root(function: Rising, start: Array, step: Numbers, tolerance: float) -> Array:
     """As `rising_root`, where a step raises the function by about 1. The bare secant method then costs half as much."""
-    every, x, run = np.arange(start.size), start, np.full(start.size, step)
+    every, x, run = np.arange(start.size), start, step + np.zeros(start.size)
     value = function(x, every)
     for _ in range(_SECANT_STEPS):
         move = -value * run
-        if not np.abs(move).max() < 100 * step:  # the secant has shot off
+        if not (np.abs(move) < 100 * step).all():  # the secant has shot off
             break
         x, before, value = x + move, value, function(x + move, every)
         run = np.where(value == before, run, move / (value - before))

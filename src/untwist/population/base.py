@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
@@ -20,6 +20,9 @@ from untwist.population.marginal import APPROXIMATE, Marginal, check_resolution,
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
 
+if TYPE_CHECKING:
+    from untwist.population.many import Many
+
 JOINT = "independent fits"  # the route of several populations together
 
 
@@ -30,6 +33,14 @@ class Contour(NamedTuple):
     floor: float
     guarantee: str = APPROXIMATE
     draws: float = np.inf
+
+
+class Values(NamedTuple):
+    """What a method gives for many samples: values (samples, points, scores), or scores (samples, values)."""
+
+    numbers: Array  # NaN where a sample needs a fit of its own
+    guarantee: str
+    method: str
 
 
 class Test(NamedTuple):
@@ -67,6 +78,14 @@ class Population:
 
     def test(self, names: Sequence[str], ignored: Sequence[str]) -> Test | None:
         """That these parameters are all 0, where the ignored ones are, if the population has a test of its own."""
+        return None
+
+    def draws_of(self, many: Many, rng: np.random.Generator, count: int) -> tuple[Parameters, Array] | None:
+        """For many samples on its route: draws in which the samples run fastest, and weights (draws, samples)."""
+        return None
+
+    def values_in(self, many: Many, target: Target, scores: Array) -> Values | None:
+        """For many samples on its route, the values of one number at these scores, by a law of its own."""
         return None
 
     @property

@@ -12,6 +12,7 @@ from untwist.errors import DataError
 from untwist.mechanism.target import Form, Target
 from untwist.population.base import Population
 from untwist.population.equations import NO_SOLUTION, NOT_CONVERGED, SOLVED, Solutions
+from untwist.population.many import Many
 from untwist.population.marginal import APPROXIMATE, EXACT, Marginal, check_explained
 from untwist.population.problem import Problem
 
@@ -93,6 +94,12 @@ class Bootstrap(Population):
         """The roots take turns."""
         roots, rows = np.array([self.solutions.first, *self.solutions.others]), np.arange(self.settings.n_draws)
         return self.equations.theta(roots[rows % len(roots), rows % roots.shape[1]])
+
+    def draws_of(self, many: Many, rng: np.random.Generator, count: int) -> tuple[Parameters, Array] | None:
+        if self.is_irregular or self.model.law.discrete:
+            return None
+        theta = many.solved(rng, np.tile(np.arange(len(many.batch)), count), 1)
+        return theta, np.full((count, len(many.batch)), 1 / count)
 
     def ends(self, target: Target) -> tuple[Array, Array]:
         if not self.solutions.others or target.form is Form.NEXT:

@@ -77,11 +77,23 @@ class MasterEquations:
         sizes = block_sizes(max(settings.n_draws // 2, 500), 2 * self.data.size)
 
         def block(index: int) -> Array:
-            noise = self.model.noise(settings.rng(Stream.ROUND_TRIP, index), 2 * sizes[index], len(self.data))
-            simulated = self.model.rho(noise, {name: np.repeat(truth[name], len(noise), axis=0) for name in truth})
-            return self.solve(noise, np.roll(simulated, sizes[index], axis=0)).first.reshape(2, sizes[index], -1)
+            return self.trips(truth, settings.rng(Stream.ROUND_TRIP, index), sizes[index])
 
         return self.theta(np.concatenate(list(settings.map(block, range(len(sizes)))), axis=1))
+
+    def trips(self, truths: Parameters, rng: np.random.Generator, pairs: int) -> Array:
+        """So many from each row of truths, with the two halves of the pairs on a first axis."""
+        rows = {name: np.tile(np.repeat(column, pairs, axis=0), (2, 1)) for name, column in truths.items()}
+        noise = self.model.noise(rng, len(rows[self.model.free[0]]), len(self.data))
+        swapped = np.roll(self.model.rho(noise, rows), len(noise) // 2, axis=0)
+        return self.solved(noise, swapped).reshape(2, len(noise) // 2, -1)
+
+    def solved(self, noise: Array, wanted: Array) -> Array:
+        """The first roots, a few at a time, so that the work stays in the cache."""
+        step = 2 * block_sizes(len(noise), self.data.size)[0]
+        return np.concatenate(
+            [self.solve(noise[i : i + step], wanted[i : i + step]).first for i in range(0, len(noise), step)]
+        )
 
     def theta(self, solutions: Array) -> Parameters:
         return self.model.columns({name: solutions[..., i] for i, name in enumerate(self.model.free)})

@@ -87,6 +87,25 @@ def tabulated(scores: Array, values: Array, scale: Range = REAL, ends: Range | N
     return Law(cdf, ppf)
 
 
+def tabulated_rows(scores: Array, values: Array, ends: Range) -> Law:
+    """For many samples, from a table for each. Its `ppf` takes a row of shares, or one for each sample."""
+    if len(values) == 1:
+        return tabulated(np.ravel(scores), values[0], ends=ends)
+    scores, rows = np.broadcast_to(scores, values.shape), np.arange(len(values))[:, None]
+    apart = 100.0 * rows  # so that one search serves all the rows
+    flat = (np.nan_to_num(scores).clip(-40, 40) + apart).ravel()
+
+    def ppf(p: Numbers) -> Array:
+        z = ndtri(p).clip(-40, 40)
+        right = (np.searchsorted(flat, z + apart) - rows * values.shape[1]).clip(1, values.shape[1] - 1)
+        (a, b), (low, high) = (each[rows, [right - 1, right]] for each in (scores, values))
+        share = (z - a) / np.maximum(b - a, 1e-9)
+        inside = np.where(share > 1 - 1e-6, high, np.where(share < 1e-6, low, low + share * (high - low)))
+        return np.clip(np.where(np.abs(share - 0.5) > 0.5 + 1e-3, (share - 0.5) * np.inf, inside), *ends)
+
+    return Law(np.asarray, ppf)
+
+
 def from_scores(score: Map, start: float, step: float, scale: Range = REAL) -> Law:
     """A law from the normal score of its distribution function, given on the free scale and roughly start + step·z."""
 

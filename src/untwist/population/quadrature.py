@@ -16,8 +16,9 @@ from untwist.mechanism.target import Form, Target
 from untwist.numerics.outline import directions
 from untwist.numerics.polynomials import crossings
 from untwist.numerics.roots import least_whole, rising_root
-from untwist.population.base import Population
+from untwist.population.base import Population, Values
 from untwist.population.laws import REACH, Law, Map, at_scores, from_scores, outermost, score_of
+from untwist.population.many import Many
 from untwist.population.marginal import Marginal
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
@@ -31,6 +32,7 @@ def nodes(count: int) -> tuple[Array, Array]:
     return ndtr(scores), weights / weights.sum()
 
 
+OfMany = Callable[[Many, Target, Array], Values | None]
 OUTER, INNER = nodes(257), nodes(65)
 _RADII = np.linspace(0, 6, 21)
 _NEAR = 1e-4  # to a crossing, from where one step along the chord leaves under 1e-5
@@ -51,8 +53,10 @@ class Quadrature(Population):
         laws: Callable[[Target], Marginal | None],
         second: Callable[[Array], Law] | None = None,
         guarantee: str | None = None,
+        of_many: OfMany | None = None,
     ) -> None:
         super().__init__(problem)
+        self.of_many = of_many
         self.first, self.second, self.assemble, self.laws = first, second, assemble, laws
         self.route, self.guarantee = first.method, guarantee or first.guarantee
 
@@ -86,6 +90,9 @@ class Quadrature(Population):
     def exact(self, target: Target) -> Marginal | None:
         law = self.laws(target)
         return self._predictive(target.points[:, 1:]) if law is None and target.form is Form.NEXT else law
+
+    def values_in(self, many: Many, target: Target, scores: Array) -> Values | None:
+        return self.of_many and self.of_many(many, target, scores)
 
     def chance(self, function: Callable[[Parameters], Array]) -> Callable[[float], float]:
         """In polar coordinates of the two normal scores, where each ray's share beyond a radius r is exp(−r²/2)."""

@@ -20,11 +20,13 @@ from untwist.numerics.laplace import skewed_normal_draws
 from untwist.numerics.outline import FARTHEST
 from untwist.numerics.surface import Ending, newton_maximise
 from untwist.population.base import Contour, Population
+from untwist.population.many import Many
 from untwist.population.marginal import Marginal, check_resolution
 from untwist.population.problem import Problem
 from untwist.population.settings import Stream
 
 _FEWEST_FALLS = 499
+_FREEDOM, _WIDER = 4, 1.2  # of a proposal that has longer tails than a population
 
 
 class Structural(Population):
@@ -65,7 +67,13 @@ class Structural(Population):
         # A dispersion levels off where the counts are a Poisson's, but its prior bounds it.
         if likelihood.shape is Shape.LEVEL and not self.model.law.dispersed:
             raise self._unbounded
-        rng, density, count = self.settings.rng(Stream.POPULATION), _log_density(likelihood), self.settings.n_draws
+        rng, of_samples, count = self.settings.rng(Stream.POPULATION), log_density(likelihood), self.settings.n_draws
+
+        def density(points: Array) -> Array:
+            return in_blocks(
+                lambda some: of_samples(some[None], np.zeros(1, int))[0], points, len(likelihood.sample.low)
+            )
+
         # A sampler passes over the data several times for each draw.
         if (
             likelihood.shape is Shape.QUADRATIC
@@ -87,6 +95,21 @@ class Structural(Population):
         if not self.relative_ess or escaped.mean() > 0.01:
             raise self._unbounded
         return theta
+
+    def draws_of(self, many: Many, rng: np.random.Generator, count: int) -> tuple[Parameters, Array] | None:
+        """By importance sampling, from Student's law round each peak."""
+        if self.likelihood.shape < Shape.CROWDED:
+            return None
+        likelihood, density = many.likelihood, log_density(many.likelihood)
+        peak, every = likelihood.peak, np.arange(len(many.batch))
+        size, half = peak.points.shape[1], (len(every), count // 2)
+        noise = rng.normal(size=(*half, size)) / np.sqrt(rng.chisquare(_FREEDOM, (*half, 1)) / _FREEDOM)
+        noise = np.concatenate([noise, -noise], axis=1)
+        points = peak.points[:, None] + _WIDER * noise @ peak.bases.swapaxes(1, 2)
+        logs = in_blocks(lambda some: density(points[some], some), every, count * likelihood.cost // 4)
+        logs += (_FREEDOM + size) / 2 * np.log1p((noise**2).sum(axis=2) / _FREEDOM)
+        weights = np.nan_to_num(np.exp(logs - np.fmax.reduce(logs, axis=1, keepdims=True)))
+        return likelihood.theta(points, every), (weights / weights.sum(axis=1, keepdims=True)).T
 
     def contour(self, level: float, target: Target | None) -> Contour | None:
         likelihood = cast(ModelLikelihood, self.likelihood.tempered)
@@ -117,36 +140,37 @@ class Structural(Population):
             return False
 
 
-def _log_density(likelihood: ModelLikelihood) -> Callable[[Array], Array]:
-    """A test stopped by the clock lies between one stopped at its last failure and one stopped at the next.
+def log_density(likelihood: ModelLikelihood) -> Callable[[Array, Array], Array]:
+    """Of points (samples, any number, d) and those samples.
 
-    So it counts half a failure among the units that outlived the last, and likewise half a detection among the
-    non-detects below the least value seen.
+    A test stopped by the clock lies between one stopped at its last failure and one stopped at the next. So it counts
+    half a failure among the units that outlived the last, and likewise half a detection among the non-detects below
+    the least value seen.
     """
-    sample, chart = likelihood.sample, likelihood.chart
-    last = sample.high[~sample.right_censored].max(initial=-np.inf)
-    first = sample.low[~sample.left_censored].min(initial=np.inf) if sample.entry is None else -np.inf
+    batch, used = likelihood.batch, likelihood.batch.counts > 0
+    last = batch.high.max(axis=1, keepdims=True, where=used & (batch.high < np.inf), initial=-np.inf)
+    first = batch.low.min(axis=1, keepdims=True, where=used & (batch.low > -np.inf), initial=np.inf)
     halves = [
         *_halves(likelihood, "right_censored", lambda rows: rows.low > last),
-        *_halves(likelihood, "left_censored", lambda rows: rows.high < first),
+        *_halves(likelihood, "left_censored", lambda rows: (rows.high < first) & (batch.entry is None)),
     ]
 
-    def log_density(points: Array) -> Array:
-        theta, total = chart.theta(points), np.array(likelihood(points))
+    def density(points: Array, samples: Array) -> Array:
+        theta, total = likelihood.theta(points, samples), np.array(likelihood.values(points, samples))
         if (possible := np.isfinite(total)).any():  # the Jacobian costs far more
-            total[possible] += chart.log_jacobian(points[possible])
-        for rows, shares in halves:
+            total[possible] += likelihood.chart.log_jacobian(points[possible])
+        for rows, shares in ((rows.of_samples(samples), shares[samples]) for rows, shares in halves):
             limits = rows.low if rows.kind == "right_censored" else rows.high
             seen_instead = rows.law.logpdf(limits, rows.given(theta)) - replace(rows, entry=None).terms(theta)
-            total += np.nan_to_num(seen_instead, posinf=0) @ shares
+            total += np.einsum("kij,ij->ik", np.nan_to_num(seen_instead, posinf=0).reshape(-1, *shares.shape), shares)
         return total
 
-    return lambda points: in_blocks(log_density, points, len(sample.low))
+    return density
 
 
 def _halves(likelihood: ModelLikelihood, kind: str, outermost: Callable[[Rows], Array]) -> list[tuple[Rows, Array]]:
-    """Half a unit, shared among the outermost rows of one kind."""
+    """Half a unit of each sample, shared among its outermost rows of one kind."""
     groups = likelihood.groups if isinstance(likelihood, SampleLikelihood) else []
     units = [(rows, rows.counts * outermost(rows)) for rows in groups if rows.kind == kind]
-    total = sum(counts.sum() for _, counts in units)
+    total = np.maximum(sum(counts.sum(axis=1, keepdims=True) for _, counts in units), 1)
     return [(rows, counts / (2 * total)) for rows, counts in units if counts.any()]

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betainc, ndtri
 
 from untwist.arrays import Array, Parameters, in_blocks, rows_of
 from untwist.errors import MAX_CELLS, DataError
 from untwist.mechanism import POSITIVE
 from untwist.mechanism.target import Form, Target
 from untwist.population.laws import abridged
+from untwist.population.many import Many
 from untwist.population.marginal import APPROXIMATE, Marginal, percentiles
 from untwist.population.settings import Stream
 from untwist.results.direct import Direct
@@ -94,6 +96,38 @@ class Forecast(Direct):
             law = percentiles(low, high, self.range, guarantee=APPROXIMATE, method=MIXTURE, relative_ess=share)
             laws.append(replace(law, low=law.low.mapped(np.floor, True), high=law.high.mapped(np.ceil, True)))
         return laws
+
+    def futures(self, many: Many, truth: Parameters, rng: np.random.Generator, count: int) -> Array:
+        """So many true counts for each sample."""
+        units, chances = self._chances(many, truth)
+        return rng.binomial(units, chances[0], (count, *units.shape)).sum(axis=2).T
+
+    def scores(self, many: Many, futures: Array) -> Array | None:
+        """Given a draw, a count is all but a binomial with its mean and variance."""
+        if len(many.population.model.free) < 2 or many.draws is None:
+            return None
+        (units, chances), weights = self._chances(many, many.draws[0]), many.draws[1]
+        mean = np.maximum((units * chances).sum(axis=2, keepdims=True), 1e-100)
+        trials = mean**2 / np.maximum((units * chances**2).sum(axis=2, keepdims=True), 1e-210)
+
+        def score(counts: Array) -> Array:
+            beyond = betainc(counts + 1, np.maximum(trials - counts, 1e-100), (mean / trials).clip(max=1 - 1e-12))
+            return -ndtri(np.einsum("ki,kij->ij", weights, np.where(counts < 0, 1, beyond)).clip(0, 1))
+
+        return np.clip(0, score(futures - 1), score(futures))
+
+    def _chances(self, many: Many, theta: Parameters) -> tuple[Array, Array]:
+        """The survivors (samples, slots), and for each row of theta in turn their chances of failing in the period."""
+        batch, model, (start, end) = many.batch.packed(), many.population.model, self.target.points[0]
+        running = batch.kinds()["right_censored"]
+        slots, covariates = running.any(axis=0), batch.covariates
+        own = model.condition(theta, None if covariates is None else covariates[slots])
+        own = {name: x.reshape(-1, min(len(x), len(batch)), x.shape[-1]) for name, x in own.items()}
+        ages = batch.low[:, slots]
+        now, last = model.law.logsf(ages, own), model.law.logsf(ages + end, own)
+        first = model.law.logsf(ages + start, own) if start else now
+        chances = np.nan_to_num(-np.expm1(last - first) * (np.exp(first - now) if start else 1), nan=1).clip(0, 1)
+        return (batch.counts * running)[:, slots].astype(np.int64), chances
 
     def point(self, index: int) -> Forecast:
         return Forecast(self.fits[0], self.target.points[[index]], ())

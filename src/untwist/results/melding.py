@@ -21,6 +21,7 @@ from untwist.results.expression import Expression
 from untwist.results.operations import Operation
 from untwist.results.quantity import Quantity
 
+EXTREME = "intersection–union"
 _SCORES = np.linspace(-REACH, 0, 131)  # close enough to be joined by straight lines
 
 
@@ -123,5 +124,14 @@ def extreme(quantity: Quantity, index: int) -> Marginal | None:
 
     low, high = outermost([law.low for law in laws], -1), Law(np.asarray, np.asarray).mapped(upper, True)
     errors = min(law.draws for law in laws), max(law.shift_error for law in laws)
-    law = Marginal(low, high, APPROXIMATE, "intersection–union", *errors, lambda: min(x.median() for x in laws), vouch)
+    law = Marginal(low, high, APPROXIMATE, EXTREME, *errors, lambda: min(x.median() for x in laws), vouch)
     return law if sign > 0 else law.mapped(np.negative, False, np.negative)
+
+
+def extreme_of_many(values: Array, greatest: bool) -> Array:
+    """The same limits and median, from each rival's values (rivals, samples, scores) at the tail shared 1 to k ways."""
+    values, middle = -values[..., ::-1] if greatest else values, values.shape[2] // 2
+    lows, highs = values[..., middle - 1], values[..., middle + 1 :].min(axis=0)
+    count = (lows <= highs[:, 0]).sum(axis=0).clip(min=1)
+    least = np.c_[lows.min(axis=0), values[..., middle].min(axis=0), highs[np.arange(len(count)), count - 1]]
+    return -least[:, ::-1] if greatest else least

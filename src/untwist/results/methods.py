@@ -5,11 +5,12 @@ What none can vouch for is refused.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from untwist.arrays import Array
 from untwist.limits import hybrid, modified_root
@@ -19,20 +20,19 @@ from untwist.limits.profile_law import NEAR, RADII, followed, lost
 from untwist.mechanism.likelihood import Likelihood, Shape
 from untwist.mechanism.target import Form, Target
 from untwist.models.components import Components
-from untwist.models.joint import JointLikelihood
+from untwist.population.base import Values
 from untwist.population.laws import point
 from untwist.population.marginal import APPROXIMATE, CONSERVATIVE, EXACT, Marginal
-from untwist.results import melding
+from untwist.results import melding, together
 from untwist.results.direct import Direct
 from untwist.results.expression import Expression
 from untwist.results.forecast import Forecast
 from untwist.results.prediction import predictive
 from untwist.results.quantity import Quantity
 from untwist.results.series import Series
+from untwist.results.together import Manys
 
 Laws = Callable[[Quantity, list[int]], Sequence[Marginal | None]]  # at these points, with None where it doesn't apply
-# Values (samples, points, scores) in many samples like the quantity's own, whose likelihoods stand in for its fits'.
-Together = Callable[[Quantity, Mapping[bytes, Likelihood], Array], Array | None]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ class Method:
     guarantee: str  # the strongest that it can carry
     when: str
     laws: Laws
-    together: Together | None = None
+    # For many samples at once: their limits, and the score at a value, which costs less. None if it doesn't apply.
+    values: together.Limits | None = None
+    scores: together.Scores | None = None
 
 
 def _pointwise(law: Callable[[Quantity, int], Marginal | None]) -> Laws:
@@ -61,14 +63,37 @@ def _through_base(quantity: Quantity, index: int) -> Marginal | None:
     return base.marginals[quantity.points(base, index)].through(partial(quantity.of_base, index), quantity.monotone)
 
 
-def _through_base_together(quantity: Quantity, likelihoods: Mapping[bytes, Likelihood], scores: Array) -> Array | None:
-    assert isinstance(quantity, Expression)
-    assert quantity.base is not None
-    if not quantity.monotone or (values := together(quantity.base, likelihoods, scores)) is None:
+def _through_base_values(quantity: Quantity, many: Manys, scores: Array) -> Values | None:
+    if not (isinstance(quantity, Expression) and quantity.base is not None and quantity.monotone):
+        return None
+    if (found := values_in(quantity.base, many, scores)) is None:
         return None
     index = np.arange(len(quantity.target.points))
-    mapped = quantity.of_base(index[:, None], values[:, quantity.points(quantity.base, index)])
-    return np.where(np.isnan(mapped).any(axis=-1, keepdims=True), np.nan, np.sort(mapped))
+    mapped = quantity.of_base(index[:, None], found.numbers[:, quantity.points(quantity.base, index)])
+    return found._replace(numbers=np.where(np.isnan(mapped).any(axis=-1, keepdims=True), np.nan, np.sort(mapped)))
+
+
+def _through_base_scores(quantity: Quantity, many: Manys, trial: together.Trial) -> Array | None:
+    """A monotone function misses when its base does."""
+    if not (isinstance(quantity, Expression) and quantity.base is not None and quantity.monotone):
+        return None
+    if quantity.base.shape or not quantity.is_function or trial.thetas is None:
+        return None
+    value = quantity.base.evaluate(trial.thetas, np.zeros(1, int)).item()
+    step = np.diff(quantity.of_base(0, value + (abs(value) or 1) * np.array([-1e-6, 1e-6]))).item()
+    found = scores_in(quantity.base, many, replace(trial, values=np.array([[value]]))) if abs(step) > 0 else None
+    return None if found is None else np.sign(step) * found
+
+
+def _extreme_values(quantity: Quantity, many: Manys, scores: Array) -> Values | None:
+    if not isinstance(quantity, Expression) or not quantity.rivals or not quantity.is_function or quantity.shape:
+        return None
+    shared = -ndtri(ndtr(-scores[-1]) / np.arange(1, len(quantity.rivals) + 1))
+    found = [each for rival in quantity.rivals if (each := values_in(rival, many, np.r_[-shared[::-1], 0, shared]))]
+    if len(found) < len(quantity.rivals):
+        return None
+    values = melding.extreme_of_many(np.array([each.numbers[:, 0] for each in found]), quantity.function is np.maximum)
+    return Values(values[:, None], APPROXIMATE, melding.EXTREME) if len(scores) == 3 else None
 
 
 def _series(quantity: Quantity, index: int) -> Marginal | None:
@@ -130,13 +155,6 @@ def _modified_root(quantity: Quantity, points: list[int]) -> Sequence[Marginal |
     return laws
 
 
-def _modified_root_together(quantity: Quantity, likelihoods: Mapping[bytes, Likelihood], scores: Array) -> Array | None:
-    likelihood, parts = quantity.population.likelihood, [likelihoods[fit.token] for fit in quantity.fits]
-    if likelihood is None or melding.brackets(quantity) or not modified_root.can_leap(likelihood, quantity.target):
-        return None
-    return modified_root.values_at(parts[0] if len(parts) == 1 else JointLikelihood(parts), quantity.target, scores)
-
-
 def _bias_corrected(quantity: Quantity, target: Target) -> Marginal | None:
     likelihood = quantity.population.likelihood
     has_top = likelihood is not None and likelihood.shape >= Shape.LEVEL
@@ -190,7 +208,8 @@ METHODS = [
         EXACT,
         "Arithmetic on one quantity and plain numbers. It keeps the label, and if monotone the guarantee",
         _pointwise(_through_base),
-        _through_base_together,
+        _through_base_values,
+        _through_base_scores,
     ),
     Method(
         "Lindstrom–Madden, variance recovery",
@@ -203,21 +222,30 @@ METHODS = [
         APPROXIMATE,
         "The least or the greatest of several quantities, as Ppk is",
         _pointwise(melding.extreme),
+        _extreme_values,
     ),
-    Method("mixture of binomials", APPROXIMATE, "A forecast", _forecast),
+    Method("mixture of binomials", APPROXIMATE, "A forecast", _forecast, scores=together.forecast_scores),
     Method(
         "twisting, structural, bootstrap, beta product",
         EXACT,
         "The quantity is a pivot, or a linear combination in a normal linear model. Counts give a conservative bracket",
         _pointwise(_exact),
+        together.own_values,
     ),
     Method(
         "twisting, generalised pivot, variance recovery",
         EXACT,
         "Random factors, from one χ² equation for each",
         _pointwise(_strata),
+        together.own_values,
     ),
-    Method("predictive draws", EXACT, "A future value. It is labelled by the route", _pointwise(predictive)),
+    Method(
+        "predictive draws",
+        EXACT,
+        "A future value. It is labelled by the route",
+        _pointwise(predictive),
+        scores=together.future_scores,
+    ),
     Method(
         "function of one parameter",
         EXACT,
@@ -236,13 +264,15 @@ METHODS = [
         APPROXIMATE,
         "The likelihood has a rounded peak, enough units for each parameter, and no edge nearby",
         _modified_root,
-        _modified_root_together,
+        together.modified_root_values,
+        together.modified_root_scores,
     ),
     Method(
         "bias-corrected",
         APPROXIMATE,
         "The master equations can be solved, and there is no likelihood, or an edge, or a kink in the quantity",
         _of_target(_bias_corrected),
+        scores=together.bootstrap_scores,
     ),
     Method(
         "constant", APPROXIMATE, "It is the same for every plausible parameter, as `sf(0)` is", _of_target(_constant)
@@ -253,7 +283,13 @@ METHODS = [
         "There are 500 units for each parameter, and no edge nearby",
         _of_target(_likelihood_root),
     ),
-    Method("hybrid resampling", APPROXIMATE, "Any other likelihood that has a top", _of_target(_hybrid)),
+    Method(
+        "hybrid resampling",
+        APPROXIMATE,
+        "Any other likelihood that has a top",
+        _of_target(_hybrid),
+        scores=together.hybrid_scores,
+    ),
     Method(
         "melded",
         APPROXIMATE,
@@ -281,12 +317,28 @@ def marginals(quantity: Quantity) -> list[Marginal]:
     return [laws[index] for index in every]
 
 
-def together(quantity: Quantity, likelihoods: Mapping[bytes, Likelihood], scores: Array) -> Array | None:
-    """By the method that serves the quantity itself. None or NaN means that the samples need fits of their own.
-
-    The normal scores rise, symmetrically about 0.
-    """
+def values_in(quantity: Quantity, many: Manys, scores: Array) -> Values | None:
+    """By the method that serves the quantity itself. The normal scores rise, symmetrically about 0."""
     for method in METHODS:
-        if method.laws is _modified_root or any(method.laws(quantity, [0])):
-            return method.together(quantity, likelihoods, scores) if method.together and quantity.is_function else None
+        found = method.values(quantity, many, scores) if method.values else None
+        if found or method.laws is _modified_root or _serves(method, quantity):
+            return found
     return None
+
+
+def scores_in(quantity: Quantity, many: Manys, trial: together.Trial) -> Array | None:
+    """Of the trial's values in each sample. One that r* can't vouch for goes on to simulation, as it would alone."""
+    found = None
+    for method in METHODS:
+        if (own := method.scores(quantity, many, trial) if method.scores else None) is not None:
+            found = own if found is None else np.where(np.isnan(found), own, found)
+            if method.laws is not _modified_root or not (left := trial.wanted & np.isnan(found[:, 0])).any():
+                break
+            trial = replace(trial, wanted=left)
+        elif found is None and _serves(method, quantity):
+            break
+    return found
+
+
+def _serves(method: Method, quantity: Quantity) -> bool:
+    return any(method.laws(quantity, [0]))

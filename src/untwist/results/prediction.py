@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
+from untwist.arrays import Array
 from untwist.mechanism.target import Form
+from untwist.population.many import Many
 from untwist.population.marginal import APPROXIMATE, Marginal, percentiles
 from untwist.population.settings import Stream
 from untwist.results.direct import Direct
@@ -35,3 +37,14 @@ def predictive(quantity: Quantity, index: int) -> Marginal | None:
     if population.model.law.discrete:
         values = np.round(span.from_unconstrained(np.where(place % 1 < 0.5, below, above)))
     return percentiles(values, values, span, guarantee=APPROXIMATE, method="mixture of quantiles")
+
+
+def predictive_scores(quantity: Quantity, many: Many, futures: Array) -> Array | None:
+    """Of some future values for each sample: the chance below each, mixed over that sample's draws."""
+    model, target = many.population.model, quantity.target
+    if model.law.discrete or not target.own_law or many.draws is None:
+        return None
+    theta, weights = many.draws
+    given = model.condition(theta, target.points[:, 1:])
+    given = {name: np.reshape(column, (-1, min(len(column), len(futures)), 1)) for name, column in given.items()}
+    return ndtri(np.einsum("ki,kij->ij", weights, np.exp(model.law.logcdf(futures, given))).clip(0, 1))

@@ -10,8 +10,7 @@ import numpy as np
 
 from untwist.arrays import Array
 from untwist.errors import DataError
-from untwist.limits.adjustment import MODIFIED_ROOT
-from untwist.population.marginal import APPROXIMATE
+from untwist.mechanism.likelihood import Shape
 from untwist.results.fit import Fit
 from untwist.results.interval import Interval
 from untwist.simulation.cohort import Ask, Cohort, SameRoute, by_route
@@ -54,7 +53,8 @@ class CohortAnalysis:
     def refusals(self) -> dict[int, str]:
         unsure, reasons = np.ones(len(self.cohort.batch), dtype=bool), {}
         for each in self.sets:
-            unsure[each.members] = ~each.likelihoods[each.fits[0].token].peak.found
+            likelihood = each.fits[0].population.problem.likelihood
+            unsure[each.members[each.alike]] = likelihood is None or likelihood.shape < Shape.CROWDED
         for index in np.flatnonzero(unsure).tolist():
             try:
                 self.cohort.fit(index)
@@ -82,8 +82,8 @@ class CohortAnalysis:
     def _together(self, asked: LimitsWanted) -> Answers:
         found = Answers(len(self.cohort.batch), asked.points)
         for each in self.sets:
-            if asked.ask and (limits := each.limits(asked.ask, asked.level, asked.side)) is not None:
-                known = each.members[whole := ~np.isnan(limits).any(axis=(1, 2))]
-                found.numbers[known] = np.dstack([limits[whole], np.zeros(limits[whole].shape[:2])])
-                found.guarantees[known], found.methods[known] = APPROXIMATE, MODIFIED_ROOT
+            if asked.ask and (own := each.limits(asked.ask, asked.level, asked.side)) is not None:
+                known = each.members[whole := ~np.isnan(own.numbers).any(axis=(1, 2))]
+                found.numbers[known] = np.dstack([own.numbers[whole], np.zeros(own.numbers[whole].shape[:2])])
+                found.guarantees[known], found.methods[known] = own.guarantee, own.method
         return found

@@ -1,8 +1,8 @@
-"""Many samples that get one analysis: together where r* gives their limits, and otherwise each by its own fit."""
+"""Many samples that get one analysis: together where their method allows, and otherwise each by its own fit."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,11 +12,13 @@ from scipy.special import ndtri
 
 from untwist.arrays import Array
 from untwist.errors import DataError
-from untwist.mechanism.likelihood import LARGE_SAMPLE, Likelihood, Shape, too_few
+from untwist.mechanism.likelihood import LARGE_SAMPLE, Shape, too_few
+from untwist.population.base import Values
+from untwist.population.many import Many
 from untwist.population.settings import Settings
 from untwist.results.fit import Fit
 from untwist.results.interval import tail_of
-from untwist.results.methods import together
+from untwist.results.methods import values_in
 from untwist.results.quantity import Quantity
 from untwist.sample import CENSORED, COMPLETE
 from untwist.sample.batch import Batch
@@ -24,7 +26,7 @@ from untwist.sample.batch import Batch
 Ask = Callable[..., Quantity]  # of a fit for each cohort
 _MOST_SAMPLES, _MOST_ROWS = 1000, 64_000  # in a cohort: enough to hide Python's overhead, and few enough for the cache
 _FEWEST_ALIKE = 3  # fewer gain nothing by going together
-_TRIES = 5  # at finding a sample that can stand for the others
+_TRIES = 6  # at finding a sample that can stand for the others
 
 
 def cohort_size(rows: int) -> int:
@@ -45,17 +47,8 @@ class Cohort:
     def fit(self, index: int) -> Fit:
         return self.analyst.refitted(self.batch.sample(index), self.settings[index])
 
-    def stand_in(self, members: Array) -> Fit | None:
-        """A fit to one of the members, if their likelihoods can go together."""
-        for index in members[:_TRIES].tolist():
-            with suppress(DataError):
-                fit = self.fit(index)
-                likelihood = fit.population.problem.likelihood
-                if likelihood is None or not likelihood.regular or likelihood.chart.other_starts.size:
-                    break
-                if likelihood.shape >= Shape.CROWDED:
-                    return fit
-        return None
+    def part(self, samples: Array) -> Cohort:
+        return Cohort(self.analyst, self.batch.of_samples(samples), [self.settings[i] for i in samples.tolist()])
 
     @cached_property
     def admitted(self) -> tuple[Batch, Array]:
@@ -88,45 +81,54 @@ class Cohort:
             np.minimum(informative * 2 // LARGE_SAMPLE, LARGE_SAMPLE),
             too_few(informative, len(model.free)),
             late,
+            # A bootstrap solves equations for one size of sample.
+            batch.counts.sum(axis=1) * (not getattr(model, "regular", False) or bool(getattr(model, "forms", ()))),
         ]
         return batch, np.where(refused[:, None], -1, np.array(traits).T)
 
 
 @dataclass(frozen=True)
 class SameRoute:
-    """Samples that take the same route in every cohort. A fit to one of them shows which."""
+    """Samples of one design in every cohort. Those that are `alike` take the route of the fits that stand in."""
 
-    cohorts: Sequence[Cohort]
     members: Array
     fits: Sequence[Fit]
+    many: Mapping[bytes, Many]
 
     @cached_property
-    def likelihoods(self) -> dict[bytes, Likelihood]:
-        """Of all the members, by the token of the fit that stands for them."""
-        likelihoods: dict[bytes, Likelihood] = {}
-        for cohort, fit in zip(self.cohorts, self.fits, strict=True):
-            batch, own = cohort.admitted[0].of_samples(self.members), fit.population.problem.likelihood
-            assert own is not None
-            likelihoods[fit.token] = own.with_peaks(replace(batch, entry=None) if fit.sample.entry is None else batch)
-        return likelihoods
+    def alike(self) -> Array:
+        return np.all([each.alike for each in self.many.values()], axis=0)
 
-    def limits(self, ask: Ask, level: float, side: str) -> Array | None:
-        """For each member and each point: the lower limit, the estimate and the upper limit, or NaN."""
-        tail, limits = tail_of(level, side), None
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a limit of their own may take seconds."""
+        likelihoods = (fit.population.likelihood for fit in self.fits if fit.method == "structural")
+        return any(each is not None and each.shape < Shape.ROUNDED for each in likelihoods)
+
+    def quantity(self, ask: Ask) -> Quantity | None:
         with suppress(DataError):  # the sample that caused it is found when each goes alone
             quantity = ask(*self.fits)
-            if {fit.token for fit in quantity.fits} <= {fit.token for fit in self.fits}:
-                limits = together(quantity, self.likelihoods, abs(ndtri(tail)) * np.array([-1, 0, 1]))
-        if limits is None:
+            if {fit.token for fit in quantity.fits} <= self.many.keys():
+                return quantity
+        return None
+
+    def limits(self, ask: Ask, level: float, side: str) -> Values | None:
+        """For each member and each point: the lower limit, the estimate and the upper limit, or NaN."""
+        tail, found = tail_of(level, side), None
+        with suppress(DataError):
+            if (quantity := self.quantity(ask)) is not None:
+                found = values_in(quantity, self.many, abs(ndtri(tail)) * np.array([-1, 0, 1]))
+        if found is None or quantity is None:
             return None
-        asked = [side != "upper", True, side != "lower"]
-        return np.where(asked, limits if tail <= 0.5 else limits[..., ::-1], np.insert(quantity.range, 1, np.nan))
+        asked, limits = [side != "upper", True, side != "lower"], found.numbers[..., :: 1 if tail <= 0.5 else -1]
+        limits = np.where(asked, limits, np.insert(quantity.range, 1, np.nan))
+        return found._replace(numbers=np.where(self.alike[:, None, None], limits, np.nan))
 
 
-def by_route(cohorts: Sequence[Cohort]) -> Iterator[SameRoute]:
+def by_route(cohorts: Sequence[Cohort], fewest: int = _FEWEST_ALIKE) -> Iterator[SameRoute]:
     """The sets of samples that may go together. The cohorts are of one length, and their samples go side by side."""
     every = np.arange(len(cohorts[0].batch))
-    if len(every) < _FEWEST_ALIKE or not all(cohort.analyst.model.free for cohort in cohorts):
+    if len(every) < fewest or not all(cohort.analyst.model.free for cohort in cohorts):
         return
     if not all(cohort.batch.stackable for cohort in cohorts):
         return
@@ -135,7 +137,37 @@ def by_route(cohorts: Sequence[Cohort]) -> Iterator[SameRoute]:
     while left.size:
         same = (traits[left] == traits[left[0]]).all(axis=1)
         members, left = left[same], left[~same]
-        if len(members) >= _FEWEST_ALIKE:
-            fits = [fit for cohort in cohorts if (fit := cohort.stand_in(members))]
-            if len(fits) == len(cohorts):
-                yield SameRoute(cohorts, members, fits)
+        for _ in range(1 + 2 ** len(cohorts)):  # each likelihood has a rounded peak, or hasn't
+            if len(members) < fewest or (group := _led(cohorts, members)) is None:
+                break
+            yield group
+            members = members[~group.alike]
+
+
+def _led(cohorts: Sequence[Cohort], members: Array) -> SameRoute | None:
+    """By a sample whose route another shares, so that a rare one can't stand for all."""
+    seen = set()
+    for index in members[:_TRIES].tolist():
+        with suppress(DataError):
+            fits = [cohort.fit(index) for cohort in cohorts]
+            likelihoods = [each for fit in fits if (each := fit.population.problem.likelihood)]
+            if any(each.chart.other_starts.size for each in likelihoods):  # it takes a wider search than theirs
+                return None
+            route = tuple((fit.method, *(min(each.shape, Shape.CROWDED) for each in likelihoods)) for fit in fits)
+            if (
+                route in seen
+                or index == members[:_TRIES][-1]
+                or all(each.shape >= Shape.CROWDED for each in likelihoods)
+            ):
+                return SameRoute(
+                    members,
+                    fits,
+                    {fit.token: _many(cohort, fit, members) for cohort, fit in zip(cohorts, fits, strict=True)},
+                )
+            seen.add(route)
+    return None
+
+
+def _many(cohort: Cohort, fit: Fit, members: Array) -> Many:
+    batch = cohort.admitted[0].of_samples(members)
+    return Many(fit.population, replace(batch, entry=None) if fit.sample.entry is None else batch)

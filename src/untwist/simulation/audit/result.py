@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -12,11 +14,27 @@ from untwist.arrays import Array
 from untwist.errors import DataError
 from untwist.population.marginal import weakest
 from untwist.results.table import Record, Table, Tabular, percent
-from untwist.simulation.audit.claims import Claim, Outcome
+from untwist.simulation.audit.claims import Claim
 from untwist.simulation.audit.rivals import RIVALS
 
-OURS = "untwist"
-Trial = dict[tuple[str, str], Outcome | str]  # by claim and method: the outcome, or why there is none
+OURS, UNTRIED = "untwist", -1.0
+
+
+@dataclass
+class Tally:
+    """For each claim and method, a row for each replication: above, below and the width, or NaN if it failed."""
+
+    count: int
+    numbers: dict[tuple[str, str], Array] = field(default_factory=dict)
+    guarantees: dict[str, set[str]] = field(default_factory=partial(defaultdict, set))
+    reasons: Counter[str] = field(default_factory=Counter)
+
+    def of(self, claim: str, method: str = OURS) -> Array:
+        return self.numbers.setdefault((claim, method), np.full((self.count, 3), np.nan))
+
+    def part(self, samples: Array, reasons: bool = False) -> Tally:
+        numbers = {key: table[samples] for key, table in self.numbers.items()}
+        return Tally(len(samples), numbers, copy.deepcopy(self.guarantees), self.reasons if reasons else Counter())
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,8 +45,8 @@ class Audit(Tabular):
     ----------
     records
         One for each quantity and method, with `above` and `below` (the share of intervals wholly above or below the
-        truth), their standard errors, the median `width`, and the `failures`: samples that could not be analysed.
-        A band, region or tolerance interval has `missed` in place of the two tails.
+        truth), their standard errors, the median `width` of those that got limits, and the `failures`: samples that
+        could not be analysed. A band, region or tolerance interval has `missed` in place of the two tails.
 
     Examples
     --------
@@ -94,34 +112,35 @@ class Audit(Tabular):
         return Table([*self.heading, ideal], columns, cells, self.notes, self.records)
 
 
-def summarise(heading: list[str], level: float, claims: Sequence[Claim], trials: Sequence[Trial]) -> Audit:
-    outcomes: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
-    reasons = Counter(
-        outcome for trial in trials for outcome in set(trial.values()) if outcome and isinstance(outcome, str)
-    )
-    for trial in trials:
-        for cell, outcome in trial.items():
-            outcomes[cell] += [] if isinstance(outcome, str) else [outcome]
-    records = []
+def summarise(heading: list[str], level: float, claims: Sequence[Claim], tallies: Sequence[Tally]) -> Audit:
+    count, reasons, records = sum(tally.count for tally in tallies), sum((t.reasons for t in tallies), Counter()), []
     for each, method in ((each, method) for each in claims for method in (OURS, *RIVALS)):
-        if (found := outcomes.get((each.name, method))) is None:
+        if not any((each.name, method) in tally.numbers for tally in tallies):
             continue
-        above, below, widths = np.array([outcome[:3] for outcome in found], dtype=float).reshape(-1, 3).T
+        found = np.vstack([tally.of(each.name, method) for tally in tallies])
+        tried = int((found[:, 0] != UNTRIED).sum())
+        above, below, widths = (found := found[found[:, 0] >= 0]).T
         record: Record = {"quantity": each.name, "method": method}
         for key, misses in {"above": above, "below": below, "missed": above}.items():
-            applies = found and each.whole == (key == "missed")
+            applies = len(found) and each.whole == (key == "missed")
             record[key] = float(misses.mean()) if applies else None
             record[f"{key}_error"] = (
                 float(max(misses.std(), _least_spread(misses)) / np.sqrt(len(found))) if applies else None
             )
-        labels = {outcome.guarantee for outcome in found} - {""}
-        width = float(np.sort(widths)[len(widths) // 2]) if found else np.nan
+        labels = {label for tally in tallies for label in tally.guarantees[each.name] if method == OURS}
+        widths = np.sort(widths[~np.isnan(widths)])
+        width = float(widths[len(widths) // 2]) if len(widths) else np.nan
         records.append(
             record
-            | {"width": width, "failures": len(trials) - len(found), "guarantee": weakest(*labels) if labels else ""}
+            | {
+                "width": width,
+                "replications": tried,
+                "failures": tried - len(found),
+                "guarantee": weakest(*labels) if labels else "",
+            }
         )
     notes = [f"The commonest reason for a failure: {reason}" for reason, _ in reasons.most_common(1)]
-    return Audit(heading, level, len(trials), records, notes)
+    return Audit(heading, level, count, records, notes)
 
 
 def _least_spread(misses: Array) -> float:

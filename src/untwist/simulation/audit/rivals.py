@@ -96,4 +96,4 @@ RIVALS: dict[str, Callable[[Fit, Sequence[Direct], float], Array | None]] = {
     "BCa": bca,
     "likelihood ratio": likelihood_ratio,
 }
-USUAL_RIVALS = list(RIVALS)[:3]
+USUAL_RIVALS = [WALD]  # the others cost a simulation or a search in every replication

@@ -21,7 +21,7 @@ from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.sample.design import Observed, Stated
 from untwist.simulation.audit.claims import CURVE, FINE_CURVE, Claim, claim, claim_on
-from untwist.simulation.audit.result import Audit, Trial, summarise
+from untwist.simulation.audit.result import Audit, Tally, summarise
 from untwist.simulation.audit.rivals import RIVALS, USUAL_RIVALS
 from untwist.simulation.audit.trials import Trials
 from untwist.simulation.cohort import Ask
@@ -38,6 +38,7 @@ class AuditOptions(TypedDict, total=False):
     replications: int
     level: float
     rivals: bool | Sequence[str]
+    widths: int
     n_draws: int
     rng: int | np.random.Generator | None
     executor: Executor | None
@@ -104,8 +105,11 @@ def audit(
     level
         The confidence level, 0.95 by default.
     rivals
-        True, the default, for "Wald", "BCa" and uncalibrated "percentiles" beside ours; or False, or a list of those,
-        which may also have "likelihood ratio".
+        True, the default, for "Wald" beside ours; or False; or a list, which may also have "BCa", "percentiles" and
+        "likelihood ratio". Those three take far longer.
+    widths
+        How many of the samples get limits, for the median width: 100 by default, of which only five if they are
+        simulated. The rest need only their score at the truth. With as many as `replications`, all go by their limits.
     n_draws
         The size of each replication's population, where it has to be simulated: 999 by default.
     rng, executor
@@ -210,28 +214,30 @@ def run(
     replications: int = 2000,
     level: float = 0.95,
     rivals: bool | Sequence[str] = True,
+    widths: int = 100,
     n_draws: int = _DRAWS,
     rng: int | np.random.Generator | None = 0,
     executor: Executor | None = None,
     progress: bool | None = None,
+    brief: bool = False,
 ) -> Audit:
     settings, level = Settings.checked(n_draws, rng, executor), check_share(level)
     replications = check_whole(replications, "replications", 1, 10**6)
-    claims = make_claims(level)
+    claims, widths = make_claims(level), check_whole(widths, "widths", 0, 10**6)
     rivals = USUAL_RIVALS * rivals if isinstance(rivals, bool) else rivals
     if unknown := set(rivals) - set(RIVALS):
         raise DataError(f"There is no rival {unknown.pop()!r}. Choose from: {', '.join(RIVALS)}.")
 
     heading: list[str] = []
-    trials: list[Trial] = []
+    tallies: list[Tally] = []
     for study in studies:
         values = ", ".join(f"{name} = {value.item():.5g}" for name, value in study.source.theta.items())
         heading += [f"Audit of {study.source.model.name} with {values}", f"Design: {study.design}"]
     try:
         with progress_bar("Simulating", replications, progress) as advance:
-            for part in Trials(studies, claims, list(dict.fromkeys(rivals)), settings).run(replications):
-                trials += part
-                advance(len(part))
+            for part in Trials(studies, claims, list(dict.fromkeys(rivals)), settings, widths, brief).run(replications):
+                tallies.append(part)
+                advance(part.count)
     except KeyboardInterrupt:
-        raise Interrupted(summarise(heading, level, claims, trials)) from None
-    return summarise(heading, level, claims, trials)
+        raise Interrupted(summarise(heading, level, claims, tallies)) from None
+    return summarise(heading, level, claims, tallies)
