@@ -64,12 +64,13 @@ def assert_three_digits(together, alone):
 )
 def test_groups_have_their_own_limits(model, kind, known):
     columns, labels = fleet(kind)
-    fits = ut.infer(ut.Sample.between(**columns), model, known=known, by=labels)
+    told = {"rounding": "nearest"} if kind == "rounded" else {}
+    fits = ut.infer(ut.Sample.between(**columns, **told), model, known=known, by=labels)
     asks = [lambda fit: fit[fits.model.free[-1]], lambda fit: fit.dist.mean(), lambda fit: 1 / fit.dist.std() ** 2]
     found = [ask(fits).interval() for ask in asks]
     assert not fits.errors
     for index, label in enumerate(fits.groups):
-        own = ut.Sample.between(**{name: column[labels == label] for name, column in columns.items()})
+        own = ut.Sample.between(**{name: column[labels == label] for name, column in columns.items()}, **told)
         fit = ut.infer(own, model, known=known)
         for ask, limits in zip(asks, found, strict=True):
             alone = ask(fit).interval()
@@ -112,7 +113,7 @@ def test_simulated_samples_go_together_and_have_their_own_limits(make, ask):
     with np.errstate(all="ignore"):
         cohorts = [study.cohort(rng, 20, Settings()) for study in studies]
         for group in by_route(cohorts):
-            for index, limits in zip(group.members, group.limits(ask, 0.95, "both"), strict=True):
+            for index, limits in zip(group.members, group.limits(ask, 0.95, "both").numbers, strict=True):
                 if not np.isnan(limits).any():
                     alone = ask(*(cohort.fit(index) for cohort in cohorts)).interval()
                     assert_three_digits(np.squeeze(limits.T), alone)

@@ -24,6 +24,7 @@ from untwist.numerics.surface import newton_maximise
 from untwist.population.marginal import Marginal
 
 _FEW_RADII = np.array([1.8, 5.4])  # enough where the likelihood is all but quadratic
+_MANY_PARAMETERS = 40  # each contour is then costly, and every other one gives three digits
 _TABLE = 193  # scores at which a law is tabled, closely enough to be taken as linear between them
 _AT_ONCE = 8000  # traces, times the cube of the number of parameters, which is what their stencils grow with
 _HELD_STEPS, _HELD_TOLERANCE = 15, 0.01  # of Newton's method with the target held
@@ -97,7 +98,9 @@ def _followed(likelihood: Likelihood, target: Target, radius: float) -> Trace | 
 
 
 def _near_radii(likelihood: Likelihood) -> Array:
-    return _FEW_RADII if likelihood.shape is Shape.QUADRATIC else RADII[RADII < NEAR]
+    if likelihood.shape is Shape.QUADRATIC:
+        return _FEW_RADII
+    return RADII[RADII < NEAR][1::2] if likelihood.peak.points.shape[1] > _MANY_PARAMETERS else RADII[RADII < NEAR]
 
 
 def _traces(likelihood: Likelihood, target: Target) -> Iterator[Traces]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -49,6 +50,13 @@ class TargetSurface(Surface):
     def derivatives(self, points: Array, basis: Array, step: Array, which: Array) -> Derivatives:
         """In many dimensions a Hessian is costly, and a target that bends along no axis nor askew has none."""
         size = points.shape[1]
+        if self.target.form is Form.PARAMETER and self.likelihood.chart.is_linear:
+            value, slope = self._line
+            return (
+                self.signs[which] * (value + points @ slope),
+                self.signs[which, None] * (slope @ basis),
+                np.zeros(basis.shape),
+            )
         if size > _FEW_DIMENSIONS:
             half = np.vstack([np.eye(size), np.sin(np.arange(1, size + 1) ** 2)])
             values = self.values(around(points, basis, np.vstack([np.zeros(size), half, -half]), step), which)
@@ -56,6 +64,12 @@ class TargetSurface(Surface):
             if (largest(up + down) <= 1e-7 * step * largest(up - down)).all():
                 return values[:, 0], (up - down)[:, :size] / (2 * step[:, None]), np.zeros(basis.shape)
         return super().derivatives(points, basis, step, which)
+
+    @cached_property
+    def _line(self) -> tuple[float, Array]:
+        size = len(self.likelihood.chart.start)
+        values = value_at(self.likelihood, self.target, np.eye(size + 1, size, -1))
+        return values[0], values[1:] - values[0]
 
     def follow(self, which: Array, start: Array, radius: float) -> list[Profile]:
         """Some of the problems, each from a point on its profile."""

@@ -63,6 +63,7 @@ class Chart:
     # `theta`. The start and the basis then have a leading axis of samples.
     theta_of_samples: Callable[[Array, Array], Parameters] | None = None
     other_starts: Array = field(default_factory=lambda: np.zeros(0))  # where there may be more peaks than one
+    is_linear: bool = False  # each parameter, on its unconstrained scale, is a linear function of the point
     window: Numbers = np.inf  # a coordinate so far from 0 stands for infinity, and beyond it nothing changes
 
     def at_infinity(self, points: Array) -> Array:

@@ -198,7 +198,9 @@ class Components(Population):
         chi = np.tile(self.strata.freedom * 1.0, (len(scores), len(self.free), 2, 1))
         for axis, k in enumerate(self.free):
             chi[:, axis, :, k] = chdtri(self.strata.freedom[k], ndtr(np.outer(scores, [-1, 1])))
-        return (self._solved(chi.reshape(-1, len(self.known))) - self._mean_squares[:, None]).reshape(-1, *chi.shape)
+        return (self._solved(chi.reshape(-1, len(self.known))) - self._mean_squares[:, None]).reshape(
+            len(self.beta), *chi.shape
+        )
 
     def _recovered(self, function: Map, centres: Array, moves: Map, span: Range) -> Marginal:
         """One sample gets a table of levels, and many only those that are asked for."""

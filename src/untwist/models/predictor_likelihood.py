@@ -89,7 +89,7 @@ class PredictorLikelihood(SampleLikelihood):
         assert sample.covariates is not None
         self.predictors, first, units = predictors, next(iter(predictors.values())), responses(model, sample)[1].sum()
         size = first.axes.shape[1]
-        chart = Chart(self._theta, np.zeros(size), np.eye(size) / np.sqrt(units), self._log_prior)
+        chart = Chart(self._theta, np.zeros(size), np.eye(size) / np.sqrt(units), self._log_prior, is_linear=True)
         super().__init__(model, sample, chart, model.law.regular)
         # A covariate far from 0, or a response, makes terms that are far larger than what is left of them.
         terms = np.abs(first.design(sample.covariates)).max(axis=0) @ (np.abs(first.origin) + largest(first.axes))

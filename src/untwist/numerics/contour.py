@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from untwist.arrays import Array, finite_or_zero
-from untwist.numerics.matrices import dot, eigh, largest, outer, product, times, whiten
+from untwist.numerics.matrices import dot, exceeds, largest, outer, product, times, whiten_any_way
 from untwist.numerics.surface import Derivatives, Ending, Peaks, Surface, finite
 
 _LONGEST_MOVE = 3.0  # in local standard deviations, beyond which a quadratic model isn't trusted
@@ -57,10 +57,9 @@ def maximise_on_contour(
                 each.compress(usable, 0)
                 for each in (which, trial, local, drop, steepest, gradient, hessian, rise, curve)
             )
-        curvatures, change = whiten(-hessian, _LEAST_CURVATURE)
+        curvatures, change = whiten_any_way(-hessian, _LEAST_CURVATURE)
         across, local = change.swapaxes(1, 2), product(local, change)
         gradient, rise = times(across, gradient), times(across, rise / steepest[:, None])
-        curvatures = curvatures / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)  # in the new basis, along its axes
         length = np.sqrt(dot(rise, rise))
         normal = rise / length[:, None]
         pull = np.maximum(-dot(gradient, normal), 0) / length
@@ -73,7 +72,7 @@ def maximise_on_contour(
         if not which.size:
             break
     # Where the function is level in some direction, the search can rest on a saddle.
-    found &= eigh(_along_level_set(information, normals)[0])[0][:, 0] > -0.01
+    found &= exceeds(_along_level_set(information, normals), -0.01)
     endings = np.where(found, Ending.REACHED, Ending.LOST)
     return Tangencies(points + np.where(found[:, None], moves, 0), bases, normals, information, endings)
 
@@ -89,21 +88,21 @@ def tangencies_at(surface: Surface, function: Surface, held: Peaks) -> Tangencie
     return Tangencies(held.points, held.bases, rise / length[:, None], information, held.endings)
 
 
-def _along_level_set(information: Array, normal: Array) -> tuple[Array, Array]:
-    """The information within the level set, with 1 across it, and the projection onto that set."""
-    across = outer(normal, normal)
-    within = np.eye(normal.shape[1]) - across
-    projected = product(within, information, within) + across
-    return finite_or_zero(projected), within
+def _along_level_set(information: Array, normal: Array) -> Array:
+    """The information within the level set, with 1 across it."""
+    pushed = times(information, normal)
+    both = outer(pushed - (dot(pushed, normal)[:, None] + 1) / 2 * normal, normal)
+    return finite_or_zero(information - both - both.swapaxes(1, 2))
 
 
 def _move(drop: Array, gradient: Array, curvatures: Array, normal: Array, lagrangian: Array, radius: Array) -> Array:
     """Slide along the level set to the top of the surface, then follow that ridge out to the contour."""
-    projected, within = _along_level_set(lagrangian, normal)
-    _, root = whiten(projected, _LEAST_SLIDING_CURVATURE)
-    inverse = product(root, root.swapaxes(1, 2), within)
-    slide = _shortened(times(inverse, gradient))
-    ridge = normal - times(inverse, times(lagrangian, normal))
+    _, root = whiten_any_way(_along_level_set(lagrangian, normal), _LEAST_SLIDING_CURVATURE)
+
+    def solved(vector: Array) -> Array:
+        return times(root, times(root.swapaxes(1, 2), vector - dot(vector, normal)[:, None] * normal))
+
+    slide, ridge = _shortened(solved(gradient)), normal - solved(times(lagrangian, normal))
     slope_after = gradient - curvatures * slide
     reached = np.sqrt(np.maximum(2 * drop - dot(gradient + slope_after, slide), 0))
     descent = -dot(slope_after, ridge)

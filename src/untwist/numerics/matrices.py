@@ -12,6 +12,7 @@ import numpy as np
 
 from untwist.arrays import Array
 
+_LARGE = 20  # rows, beyond which an eigensolver costs many times what a factorisation does
 _SMALL, _MANY = 4, 32  # rows and problems: with more of the first or fewer of the second, BLAS is the quicker
 
 
@@ -50,6 +51,29 @@ def whiten(information: Array, floor: float) -> tuple[Array, Array]:
     """The eigenvalues, and a change of basis that makes them 1 in size but stretches no more than the floor lets it."""
     values, vectors = eigh(information)
     return values, vectors / np.sqrt(np.maximum(np.abs(values), floor))[:, None, :]
+
+
+def exceeds(matrices: Array, floor: float) -> Array:
+    """Whether all the eigenvalues of each are above the floor."""
+    if matrices.shape[1] <= _LARGE:
+        return eigh(matrices)[0][:, 0] > floor
+    from scipy.linalg.lapack import dpotrf  # not at the top, so that small models start sooner
+
+    return np.array([dpotrf(each - floor * np.eye(len(each)), lower=True)[1] == 0 for each in matrices], dtype=bool)
+
+
+def whiten_any_way(information: Array, floor: float) -> tuple[Array, Array]:
+    """The curvatures along the new axes, and the change of `whiten` but for a rotation. Cholesky's is the quicker."""
+    steep = exceeds(information, floor) if information.shape[1] > _LARGE else np.zeros(len(information), dtype=bool)
+    if not steep.any():
+        values, change = whiten(information, floor)
+        return values / np.maximum(np.abs(values), floor), change
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    curvatures, change = np.ones(information.shape[:2]), np.empty(information.shape)
+    change[steep] = [dtrtri(dpotrf(each)[0])[0] for each in information[steep]]
+    curvatures[~steep], change[~steep] = whiten_any_way(information[~steep], floor)
+    return curvatures, change
 
 
 def _tiny(matrices: Array) -> bool:

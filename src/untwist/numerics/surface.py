@@ -110,6 +110,8 @@ class Peaks:
 
 def around(points: Array, basis: Array, offsets: Array, step: Numbers = 1.0) -> Array:
     """Each problem's point, moved by each offset in its own basis. In memory, the problems run fastest."""
+    if points.shape[1] > len(points):  # unless they are few, and large
+        return points[:, None] + offsets @ (basis.T * step).T.swapaxes(1, 2)
     return (points.T[:, None] + offsets @ (basis.transpose(1, 2, 0) * step)).T
 
 
