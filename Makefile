@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test test-oldest lint census coverage speed
+.PHONY: app example test test-oldest lint census coverage speed
 
 example: $(VENV)/.plain
 	$(BIN)/untwist infer examples/data/air_conditioning.csv --model weibull
+
+app: $(VENV)/.extra-app
+	$(BIN)/untwist app $(OPTIONS)
 
 test: $(VENV)/.extra-test
 	$(BIN)/pytest -q -n auto

@@ -34,7 +34,7 @@ MEMBERS = {
     ut.Interval: "plot to_records pointwise",
     ut.Audit: "row plot to_records",
     Table: "to_records",
-    ut.jobs.Job: "run answered command save",
+    ut.jobs.Job: "run answered command python save",
     ut.jobs.Analysis: "audited record save",
     ut.learning.Box: "contains",
 }

@@ -36,6 +36,8 @@ class DataError(ValueError):
     untwist.errors.DataError: The sample is empty. Pass at least one value.
     """
 
+    rows: Sequence[int] = ()  # of a file, where the fault lies in some of them
+
 
 @dataclass(frozen=True)
 class Answer:

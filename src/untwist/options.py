@@ -16,20 +16,23 @@ from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hin
 from untwist.errors import Answer, DataError, flag
 
 Texts = tuple[str, ...]
+Choices = Iterable[str] | Mapping[str, str]  # what a form should offer, with any words for each
 
 
-def option(help: str, default: Any = None, *, usual: bool = False, choices: Iterable[str] = ()) -> Any:
-    """One that is `usual` is among the few that most users need. The `choices` are what a form should offer."""
-    return field(default=default, metadata={"help": help, "usual": usual, "column": False, "choices": tuple(choices)})
+def option(help: str, default: Any = None, *, usual: bool = False, choices: Choices = (), label: str = "") -> Any:
+    """One that is `usual` is among the few that most users need. A form shows its `label`, or else its name."""
+    offered = dict(choices) if isinstance(choices, Mapping) else {each: each for each in choices}
+    about = {"help": help, "usual": usual, "column": False, "choices": offered, "label": label}
+    return field(default=default, metadata=about)
 
 
-def required(help: str, choices: Iterable[str] = ()) -> Any:
-    return option(help, MISSING, usual=True, choices=choices)
+def required(help: str, choices: Choices = (), *, label: str = "") -> Any:
+    return option(help, MISSING, usual=True, choices=choices, label=label)
 
 
-def role(help: str, default: Any = None, *, usual: bool = False) -> Any:
+def role(help: str, default: Any = None, *, usual: bool = False, label: str = "") -> Any:
     """An option that names a column."""
-    return field(default=default, metadata={"help": help, "usual": usual, "column": True, "choices": ()})
+    return field(default=default, metadata={**option(help, usual=usual, label=label).metadata, "column": True})
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Declared:
     help: str
     usual: bool
     column: bool
-    choices: Texts
+    choices: Mapping[str, str]
+    label: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +67,8 @@ class Options:
             if get_origin(hint) in (Union, UnionType):
                 (hint,) = set(get_args(hint)) - {NoneType}
             kind = get_args(hint)[0] if (several := get_origin(hint) is tuple) else hint
-            found[each.name] = Declared(each.name, kind, several, each.default, **each.metadata)
+            about = {**each.metadata, "label": each.metadata["label"] or each.name.replace("_", " ").capitalize()}
+            found[each.name] = Declared(each.name, kind, several, each.default, **about)
         return found
 
     @classmethod
@@ -92,15 +97,22 @@ class Options:
         >>> ut.jobs.Infer(model="normal", ignore="id").answered({"ignore": ["lot"]}).ignore
         ('id', 'lot')
         """
-        changes = dict(answer.options if isinstance(answer, Answer) else answer)
-        for name, value in changes.items():
-            if self.declared()[name].several and isinstance(value, list | tuple):
-                changes[name] = tuple(dict.fromkeys([*(getattr(self, name) or ()), *value]))
-        return replace(self, **changes)
+        changes = answer.options if isinstance(answer, Answer) else answer
+        return replace(self, **merged(self.changed(), changes, self.declared()))
 
     def changed(self) -> dict[str, Any]:
         """Those that are not at their defaults."""
         return {name: value for name, each in self.declared().items() if (value := getattr(self, name)) != each.default}
+
+
+def merged(options: Mapping[str, Any], changes: Mapping[str, Any], declared: Mapping[str, Declared]) -> dict[str, Any]:
+    """An option that takes several values keeps those that it had."""
+    added = {
+        name: tuple(dict.fromkeys([*(options.get(name) or ()), *value]))
+        for name, value in changes.items()
+        if declared[name].several and isinstance(value, list | tuple)
+    }
+    return {**options, **changes, **added}
 
 
 def _checked(declared: Declared, value: Any) -> Any:

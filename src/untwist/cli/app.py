@@ -14,7 +14,7 @@ from untwist.cli.asking import listed
 from untwist.cli.commands import command
 from untwist.cli.streams import OutputLost, guarded_errors, guarded_output
 from untwist.display.analysis import strict_json
-from untwist.errors import DataError, Question
+from untwist.errors import DataError, Question, check_whole, require
 from untwist.families import FAMILIES
 from untwist.jobs import JOBS, load
 from untwist.results.table import Table, printable
@@ -82,7 +82,27 @@ def models(*, json: bool = False) -> None:
     print(strict_json(records) if json else Table([], list(records[0]), cells, [], records))
 
 
+def workbench(file: str | None = None, /, *, port: int = 8765, no_browser: bool = False) -> None:
+    """Open the workbench: a page in your browser, which runs on this machine alone.
+
+    Parameters
+    ----------
+    file
+        Data, or a saved job, to start with.
+    port
+        The port to listen on. If it is in use, a free one is taken.
+    no_browser
+        Only print the address.
+    """
+    for module in ("starlette", "uvicorn", "jinja2", "matplotlib"):
+        require(module, "app")
+    from untwist.app.launch import launch
+
+    launch(file, check_whole(port, "--port", 0, 65535), not no_browser)
+
+
 COMMANDS: dict[str, Callable[..., object]] = {
+    "app": workbench,
     **{kind.name(): command(kind) for kind in JOBS},
     "run": repeat,
     "models": models,

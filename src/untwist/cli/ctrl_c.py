@@ -57,17 +57,3 @@ def held_back() -> Iterator[None]:
         yield
     if presses:
         _interrupt()
-
-
-def follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends if the parent does."""
-    import multiprocessing
-    import threading
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            _leave()
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -11,6 +11,7 @@ from typing import Any
 from untwist.cli import ctrl_c
 from untwist.errors import DataError, check_whole, require
 from untwist.options import Options, option
+from untwist.processes import follow_parent
 
 
 class _Pool(ProcessPoolExecutor):
@@ -38,7 +39,7 @@ class Workers(Options):
             with client:
                 yield client
         elif check_whole(self.workers, "--workers", 1, 256) > 1:
-            with _Pool(self.workers, initializer=ctrl_c.follow_parent) as pool:
+            with _Pool(self.workers, initializer=follow_parent) as pool:
                 yield pool
         else:
             yield None

@@ -7,10 +7,12 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from untwist._version import __version__
 from untwist.arrays import Array
+from untwist.display.glossary import Names
 from untwist.display.sentence import sentence
 from untwist.errors import DataError
 from untwist.results.fit import Fit
@@ -18,6 +20,7 @@ from untwist.results.interval import GUARANTEES, limits_table
 from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.table import Record, Table, printable
+from untwist.sample.lives import are_lives
 from untwist.simulation.fit_check import FitCheck
 
 MOST_PLOTTED_GROUPS = 50
@@ -147,7 +150,14 @@ class Analysis:
     def sentence(self) -> str:
         if self.groups:
             return " ".join(f"{name}: {each.sentence}" for name, each in self.sections.items())
-        return self.words or sentence(self.signed, self.quantity, self.fit.sample if self.fit else None)
+        return self.words or sentence(self.signed, self.quantity, self.fit.sample if self.fit else None, self.names)
+
+    @cached_property
+    def names(self) -> Names:
+        fit = self.fit or next((part.fit for part in self.parts.values()), None)
+        times = bool(fit and are_lives(fit.sample.name) and not fit.sample.column)
+        period = next((each["period_unit"] for each in self.limits.records if "period_unit" in each), "periods")
+        return Names(fit.model if fit else None, times, tuple(self.parts), period.removesuffix("s"))
 
     @property
     def text_drawn(self) -> str:

@@ -15,6 +15,7 @@ from untwist.results.table import percent, printable
 
 INK, ACCENT, WARM = "#22303c", "#2a6f97", "#c8553d"
 COLOURS = (ACCENT, WARM, "#3a8f5a", "#8a5fb0", "#c9931a", "#2aa5b0", "#b04a82", "#6b6b2a")
+_UNSEEN = "\N{ZERO WIDTH SPACE}"
 _WIDEST = 40  # letters of a title, that fit over one of three plots
 
 
@@ -24,8 +25,9 @@ def axes(ax: Any, **options: Any) -> Any:
 
 
 def plain(text: object) -> str:
-    """Users' text, which matplotlib must not take for mathematics."""
-    return printable(text).replace("$", r"\$")
+    """Users' text, which matplotlib must not take for mathematics, or for a label to hide."""
+    shown = printable(text).replace("$", r"\$")
+    return _UNSEEN + shown if shown.startswith("_") else shown
 
 
 def label(ax: Any, title: str, x: str, y: str) -> Any:
@@ -49,6 +51,8 @@ def legend(ax: Any) -> Any:
     if ax.get_legend_handles_labels()[0]:
         below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2}
         ax.legend(**below, ncols=2, frameon=False, fontsize="small", columnspacing=1, handlelength=1.4)
+        for text in ax.get_legend().get_texts():
+            text.set_text(text.get_text().removeprefix(_UNSEEN))
     return ax
 
 

@@ -1,11 +1,14 @@
-"""The usual plots of each result in one figure, with the limit that is signed marked on them."""
+"""The usual plots of each result, alone or in one figure, with the limit that is signed marked on them."""
 
 from __future__ import annotations
 
+import base64
 import io
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +16,7 @@ from untwist.display import fit_plots, regression_plots
 from untwist.display.analysis import Analysis
 from untwist.display.axes import WARM, legend, plain
 from untwist.display.plots import plot
-from untwist.errors import require
+from untwist.errors import DataError, require
 from untwist.mechanism.target import Form
 from untwist.models.conditional import Conditional
 from untwist.models.mixed import Studies
@@ -42,13 +45,58 @@ def overview(results: Mapping[str, Any], level: float, rate: float | None = None
 
 
 def rendered(results: Mapping[str, Any], level: float, rate: float | None, kind: str) -> bytes:
+    text = "".join(name + getattr(each, "text_drawn", "") for name, each in results.items())
+    return _saved(lambda: overview(results, level, rate), text, kind)
+
+
+class Picture(NamedTuple):
+    source: str  # for an <img>, or "" if it can't be drawn
+    words: str  # its title, or else the reason
+
+
+@dataclass
+class Panel:
+    """One plot, at a size to be read on a page. It is drawn when it is first wanted."""
+
+    analysis: Analysis
+    kind: str | None
+    level: float
+    rate: float | None
+
+    @cached_property
+    def _figure(self) -> Any:
+        subject = self.analysis.subject
+        figure = require("matplotlib.figure", "plot").Figure((6.6, _height(subject)), layout="constrained")
+        _panel(figure.add_subplot(), subject, self.kind, self.analysis, self.level, self.rate)
+        return figure
+
+    @cached_property
+    def picture(self) -> Picture:
+        try:
+            svg = _saved(lambda: self._figure, self.analysis.text_drawn, "svg")
+        except DataError as error:
+            return Picture("", str(error))
+        title = " ".join(self._figure.axes[0].get_title().split())
+        del self._figure
+        return Picture(f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}", title)
+
+
+def panels(analysis: Analysis) -> dict[str, list[Panel]]:
+    """For each of its sections."""
+    level, rate = analysis.level, analysis.rate
+    return {
+        name: [Panel(each, kind, level, rate) for kind in _kinds(each.subject, each, rate)] if each.subject else []
+        for name, each in analysis.sections.items()
+    }
+
+
+def _saved(draw: Callable[[], Any], text: str, kind: str) -> bytes:
     """Text takes any installed font that has its script. An SVG leaves that choice to its reader."""
     matplotlib, drawing = require("matplotlib", "plot"), io.BytesIO()
-    names = "".join(name + getattr(each, "text_drawn", "") for name, each in results.items())
-    with matplotlib.rc_context({"svg.fonttype": "none", "font.family": _fonts(names)}), warnings.catch_warnings():
+    with matplotlib.rc_context({"svg.fonttype": "none", "font.family": _fonts(text)}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         unsigned = {"metadata": dict.fromkeys(["Creator", "Date", "Format", "Type"])} if kind == "svg" else {}
-        overview(results, level, rate).savefig(drawing, format=kind, dpi=130, **unsigned)
+        draw().savefig(drawing, format=kind, dpi=130, **unsigned)
     return drawing.getvalue()
 
 
@@ -96,6 +144,7 @@ def _panel(
 ) -> None:
     if analysis and kind == "signed":
         plot(analysis.quantity, level=analysis.signed["level"], side=analysis.signed["side"], ax=ax)
+        ax.set_xlabel(plain(analysis.names(analysis.signed["quantity"])))
         return
     options: dict[str, Any] = {"rate": rate} if kind == "return" else {}
     options |= {"at": analysis.at} if analysis and analysis.at and kind != "residuals" else {}
@@ -104,7 +153,7 @@ def _panel(
         record, (argument, sideways) = analysis.signed, place
         ends = np.array([record[key] for key, side in (("low", "upper"), ("high", "lower")) if record["side"] != side])
         ends = ends[np.isfinite(ends)]
-        words = f"{percent(record['level'])} limit{'s' * (len(ends) > 1)} on {record['quantity']}"
+        words = f"{percent(record['level'])} limit{'s' * (len(ends) > 1)} on {analysis.names(record['quantity'])}"
         points = (ends, 0 * ends + argument) if sideways else (0 * ends + argument, ends)
         ax.plot(*points, "D", color=WARM, ms=6, mec="white", label=plain(words), zorder=5)
         for (start, end), values, extend in zip(

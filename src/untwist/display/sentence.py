@@ -6,20 +6,21 @@ import math
 import re
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
+from untwist.display.glossary import Names
 from untwist.mechanism.target import Form
+from untwist.models.mixed import Studies
 from untwist.results.direct import Direct
 from untwist.results.quantity import Quantity
 from untwist.results.table import Record, percent
 from untwist.sample import Sample
 
 _LIFE = re.compile(r"(?<![a-z])(seconds|minutes|hours|days|weeks|months|years|(?:kilo)?cycles|km|miles)(?![a-z])")
-_WORDS = {"std": "standard deviation", "next": "next value", "p": "proportion"}
 
 
-def sentence(record: Record, quantity: Quantity | None, sample: Sample | None) -> str:
+def sentence(record: Record, quantity: Quantity | None, sample: Sample | None, names: Names) -> str:
     """Such as "With 95% confidence, 90% last at least 1,572 hours."."""
     name, at, where = record["quantity"].partition(" at ")
-    where = at + where
+    where = at + where.replace("=", " = ")
     column = sample.name if sample else ""
     unit = "" if sample and sample.column else unit_of(column)  # a logarithm of hours is no number of hours
     target = quantity.target if isinstance(quantity, Direct) else None
@@ -28,11 +29,9 @@ def sentence(record: Record, quantity: Quantity | None, sample: Sample | None) -
         form, argument, where = Form.QUANTILE, float(life[1]) / 100, where + f" ({life[0]})" * bool(life[2])
     limits, values = between(record), f"{column} values" if column else "values"
     if not limits:
-        return f"The data set no {percent(record['level'])} limit on {record['quantity']}."
+        return f"The data set no {percent(record['level'])} limit on the {names(record['quantity'])}."
     if name.startswith("return"):
-        claim = (
-            f"the {name.partition(':')[2]}-{record.get('period_unit', 'period').removesuffix('s')} level is {limits}"
-        )
+        claim = f"the {names(name)} is {limits}"
     elif form is Form.QUANTILE and record["side"] == "lower":
         claim = f"{percent(1 - argument)} " + (f"last {limits} {unit}" if unit else f"of {values} are {limits}")
     elif form is Form.QUANTILE and record["side"] == "upper":
@@ -46,10 +45,11 @@ def sentence(record: Record, quantity: Quantity | None, sample: Sample | None) -
     elif name.startswith("tolerance") and record["side"] == "both":
         claim = f"{percent(float(name.partition(':')[2]))} of {values} lie {limits}"
     else:
-        of = f" of {column}" if column and form in (Form.MEAN, Form.STD, Form.NEXT) else ""
-        kind, colon, rest = name.partition(":")
-        subject = f"{kind} for {rest.strip()}" if colon and "ratio" in kind else _WORDS.get(name, name)
-        claim = f"the {subject}{of} is {limits}"
+        plain = column and name in ("mean", "std", "next") and not isinstance(names.model, Studies)
+        share = name.startswith(("share:", "outside:"))
+        claim = (
+            f"the {names(name)}{f' of {column}' if plain else ''} is {between(record, 100, '%') if share else limits}"
+        )
     return f"With {percent(record['level'])} confidence, {claim.strip()}{where}."
 
 

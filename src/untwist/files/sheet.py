@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -34,6 +34,7 @@ class Sheet:
     notes: list[str]
     elsewhere: Sequence[Answer] = ()  # other places at which the table may start
     stacked: str | None = None  # the column that says from which of several each value came
+    outside: Mapping[int, Row] = field(default_factory=dict)  # by number: titles, units and totals
     chosen_by: Sequence[str] = ()  # the columns on which rows had to meet a condition
 
     def of_rows(self, places: Array, *notes: str) -> Sheet:
@@ -86,7 +87,9 @@ def open_sheet(source: Source, told: SheetOptions) -> Sheet:
         raise DataError(f"The file has nothing below row {skip:,}. Check --skip.")
     if not numbers:
         raise DataError("The file is empty. Check that it was saved or exported in full.")
-    header, rows, numbers = _trim([every[number - 1] for number in numbers], numbers, told.header, notes)
+    header, rows, inside = _trim([every[number - 1] for number in numbers], numbers, told.header, notes)
+    around = (number for number in numbers if not inside[0] <= number <= inside[-1])
+    outside, numbers = {number: every[number - 1] for number in around if every[number - 1] is not header}, inside
     if header is None and len(rows) == 1 and len(filled(rows[0])) > 2 and all(map(is_number, filled(rows[0]))):
         notes.append(f"Read row {numbers[0]} as a list of values.")
         cells = rows[0][: _reach(rows[0])]
@@ -95,7 +98,7 @@ def open_sheet(source: Source, told: SheetOptions) -> Sheet:
     if later is not None and told.header is None:
         options = ({"skip": numbers[later] - 1} if numbers[later] > 1 else {}) | ({} if later else {"header": "yes"})
         elsewhere = [Answer(f"row {numbers[later]} names the columns", options)]
-    sheet = Sheet([], np.array(numbers), separator, told.decimal, notes, elsewhere)
+    sheet = Sheet([], np.array(numbers), separator, told.decimal, notes, elsewhere, outside=outside)
     with sheet.doubting_its_start():
         columns = _columns(header, rows, numbers, separator)
     return replace(sheet, columns=columns, separator=separator if len(columns) > 1 else None)

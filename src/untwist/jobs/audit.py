@@ -9,9 +9,10 @@ from typing import Any
 from untwist.display.analysis import Analysis
 from untwist.display.periods import with_periods
 from untwist.errors import DataError
-from untwist.families import FAMILIES, resolve
+from untwist.families import resolve
 from untwist.files.options import SampleOptions
 from untwist.inference import infer
+from untwist.jobs.choices import MODELS, QUANTITIES
 from untwist.jobs.job import Input, Job, purpose_of
 from untwist.jobs.texts import numbers
 from untwist.options import Texts, option, required
@@ -44,24 +45,36 @@ class Audit(Job, SampleOptions):
     heading = "Audit"
     file = "optional"
 
-    model: str = required("The distribution, such as weibull.", FAMILIES)
+    model: str = required("The distribution, such as weibull.", MODELS, label="Distribution")
     truth: Texts = option(
-        "A true parameter, as in shape=2. Repeat it for each. With a file, its estimates by default.", (), usual=True
+        "A true parameter, as in shape=2. Repeat it for each. With a file, its estimates by default.",
+        (),
+        usual=True,
+        label="True parameters",
     )
-    n: int | None = option("The sample size, if there is no file.", usual=True)
+    n: int | None = option("The sample size, if there is no file.", usual=True, label="Sample size")
     stop_at_failure: int | None = option("Stop each test at this failure.")
     stop_at_time: float | None = option("Stop each test at this time.")
     censored_share: float | None = option("Censor this share of the units, at random times.")
     detection_limit: float | None = option("Record values below this as non-detects.")
-    known: Texts = option("A parameter that is known, as in shape=2.", ())
-    quantity: Texts = option("As in infer, or region, band:hazard or band:sf. Repeat it for several.", (), usual=True)
+    known: Texts = option("A parameter that is known, as in shape=2.", (), label="Known parameters")
+    quantity: Texts = option(
+        "As in infer, or region, band:hazard or band:sf. Repeat it for several.",
+        (),
+        usual=True,
+        choices=QUANTITIES,
+        label="Limits on",
+    )
     replications: int = option("How many samples to simulate.", 2000)
     alone: bool = option("Leave out the usual limits, which otherwise stand beside ours.", False)
     rival: Texts = option(
-        "Limits to stand beside ours in place of Wald's. The others take far longer.", (), choices=RIVALS
+        "Limits to stand beside ours in place of Wald's. The others take far longer.",
+        (),
+        choices=list(RIVALS),
+        label="Rivals",
     )
     draws: int = option("The size of each sample's population, where it has to be simulated.", 999)
-    rng: int = option("The same number gives the same digits, on any number of workers.", 0)
+    rng: int = option("The same number gives the same digits, on any number of workers.", 0, label="Seed")
 
     def analyse(self, given: Input) -> Analysis:
         design = {name: getattr(self, name) for name in _DESIGN}

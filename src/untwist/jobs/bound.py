@@ -31,8 +31,10 @@ class Bound(Job):
     heading = "A bound on the error"
     file = "none"
 
-    m: int | None = option("The number of points in the sample.", usual=True)
-    error: float | None = option("The largest error that you can accept, such as 0.05.", usual=True)
+    m: int | None = option("The number of points in the sample.", usual=True, label="Sample size")
+    error: float | None = option(
+        "The largest error that you can accept, such as 0.05.", usual=True, label="Largest error"
+    )
     support: int | None = option(
         "The most points that can decide the rule: 2 for each dimension of a box, 3 for a disc, 0 on a test set. "
         "Leave it out to estimate a proportion.",
@@ -42,7 +44,9 @@ class Bound(Job):
     observed: bool = option(
         "The support and the errors were counted after fitting, as with a support vector machine.", False
     )
-    vc_dimension: int | None = option("The VC dimension for the classical sample size, if it differs from the support.")
+    vc_dimension: int | None = option(
+        "The VC dimension for the classical sample size, if it differs from the support.", label="VC dimension"
+    )
 
     def analyse(self, given: Input) -> Analysis:
         m, error, dimension = self.m, self.error, self.vc_dimension

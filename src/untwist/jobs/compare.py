@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from untwist.comparison import compare
 from untwist.display.analysis import Analysis
-from untwist.families import FAMILIES
 from untwist.files.options import Purpose, SampleOptions
 from untwist.inference import infer
+from untwist.jobs.choices import MODELS
 from untwist.jobs.job import Input, Job
 from untwist.options import Texts, option
 from untwist.sample.lives import are_lives
@@ -29,7 +29,11 @@ class Compare(Job, SampleOptions):
     heading = "Choice of a model"
 
     model: Texts = option(
-        "A family to try. Repeat it for several. By default, every continuous one.", (), usual=True, choices=FAMILIES
+        "A family to try. Repeat it for several. By default, every continuous one.",
+        (),
+        usual=True,
+        choices=MODELS,
+        label="Distributions",
     )
 
     def analyse(self, given: Input) -> Analysis:

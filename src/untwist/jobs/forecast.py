@@ -10,9 +10,9 @@ from untwist.display.analysis import Analysis, checked
 from untwist.display.life_plots import Outlook
 from untwist.display.sentence import between, unit_of
 from untwist.errors import check_number, check_whole
-from untwist.families import FAMILIES
 from untwist.files.options import Purpose, SampleOptions
 from untwist.inference import infer
+from untwist.jobs.choices import MODELS
 from untwist.jobs.job import Fitting, Input
 from untwist.options import option, required
 from untwist.results.interval import limits_table
@@ -39,7 +39,7 @@ class Forecast(Fitting, SampleOptions):
         "How much longer each running unit will run, in the units of the file. None is replaced or retired."
     )
     periods: int = option("Also give the count in each of so many equal parts of that time.", 1, usual=True)
-    model: str = option("The distribution of life.", "weibull", usual=True, choices=FAMILIES)
+    model: str = option("The distribution of life.", "weibull", usual=True, choices=MODELS, label="Distribution")
 
     def analyse(self, given: Input) -> Analysis:
         horizon, level, side = check_number(self.horizon, "--horizon", 0), self.level, self.side

@@ -9,12 +9,13 @@ from typing import Literal
 
 from untwist.display.analysis import MOST_PLOTTED_GROUPS, Analysis
 from untwist.errors import DataError, Question
-from untwist.families import FAMILIES, resolve
+from untwist.families import resolve
 from untwist.files.options import SampleOptions
 from untwist.files.samples import groups_of
 from untwist.inference import infer
+from untwist.jobs.choices import MODELS, QUANTITIES
 from untwist.jobs.contrast import Contrast, compared, usual_quantity
-from untwist.jobs.job import Fitting, Input, purpose_of
+from untwist.jobs.job import Fitting, Input, Task, purpose_of
 from untwist.jobs.request import Request
 from untwist.jobs.summary import summaries
 from untwist.jobs.texts import capability, number, numbers
@@ -37,35 +38,46 @@ class Infer(Fitting, SampleOptions):
     """
 
     asks = "How long will they last, or how large are the values?"
+    also_asks = (
+        Task("Is B better than A?", {"contrast": "difference", "by": None, "against": None, "paired": None}),
+        Task("Is the process capable?", {"spec": None, "model": "normal", "batch": None}),
+        Task("What does a mean and SD, or a count, show?", {"summary": None, "contrast": None}, takes_file=False),
+    )
     file = "optional"
 
-    model: str = required("The distribution, such as weibull.", FAMILIES)
+    model: str = required("The distribution, such as weibull.", MODELS, label="Distribution")
     quantity: Texts = option(
         "A parameter, mean, std, median, quantile:0.1, B10, return:100, cdf:T, sf:T, hazard:T, next (a prediction), "
         "tolerance:0.9, A-basis or B-basis. Repeat it for several.",
         (),
         usual=True,
+        choices=QUANTITIES,
+        label="Limits on",
     )
-    by: str | None = role("Analyse each group in this column.", usual=True)
+    by: str | None = role("Analyse each group in this column.", usual=True, label="Groups")
     contrast: Contrast | None = option("Compare the groups, with limits and a p-value for each quantity.")
     against: str | None = option("The group with which the others are compared. By default, the first.")
     paired: Texts | None = role(
         "The column that says which rows are a pair. With none, they are paired in order. The model is then that of "
-        "the difference or the ratio within a pair."
+        "the difference or the ratio within a pair.",
+        label="Pairs",
     )
     summary: Texts = option(
         "In place of a file: mean=10.2,sd=1.1,n=6 for normal, successes=3,trials=20 for binomial, or "
         "events=11,exposure=800 for poisson. Repeat it for groups, each after a label and a colon.",
         (),
     )
-    spec: str | None = option("The specification, as LOW,HIGH. It adds Ppk and the share outside.")
+    spec: str | None = option(
+        "The specification, as LOW,HIGH. It adds Ppk and the share outside.", label="Specification"
+    )
     band: Texts = option(
         "A band for a whole curve: hazard, sf, cdf, quantile or return. Points may follow, as in sf:100,200. Repeat it "
         "for several curves, or for more points.",
         (),
     )
     rate: float | None = option(
-        "The number of peaks in a year, so that return periods count years. It is taken as known."
+        "The number of peaks in a year, so that return periods count years. It is taken as known.",
+        label="Peaks in a year",
     )
     region: bool = option("Also give the joint confidence region of the parameters.", False)
     method: Literal["auto", "twisting", "bootstrap", "structural", "inversion"] = option(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from untwist.display.analysis import Analysis
 from untwist.errors import DataError, answerable_by, arguments, flag
@@ -24,11 +25,20 @@ from untwist.results.interval import tail_of
 from untwist.sample.lives import are_lives
 
 
+class Task(NamedTuple):
+    """Another question that a job answers."""
+
+    asks: str
+    options: Mapping[str, str | None]  # that a form then shows first, with any value. The first marks the question
+    takes_file: bool = True
+    alone: bool = False  # the job's own usual options don't go with these
+
+
 @dataclass
 class Input:
     sheet: Sheet | None
     executor: Executor | None = None
-    reader: Reader | None = None  # once a job has made one: it shows what each column and row was taken for
+    show: Callable[[Reader], object] = id  # is told at once what each column and row was taken for
 
     @property
     def columns(self) -> list[Column]:
@@ -47,10 +57,11 @@ class Job(Options):
     """
 
     asks: ClassVar[str]  # the user's question that it answers
+    also_asks: ClassVar[tuple[Task, ...]] = ()
     heading: ClassVar[str] = "Confidence limits"
     file: ClassVar[Literal["needed", "optional", "none"]] = "needed"
 
-    level: float = option("The confidence level.", 0.95, usual=True)
+    level: float = option("The confidence level.", 0.95, usual=True, label="Confidence")
     title: str | None = option("The title of the report.")
 
     @classmethod
@@ -120,8 +131,8 @@ class Job(Options):
 
     def reader(self, given: Input, purpose: Purpose, **changes: Any) -> Reader:
         assert given.sheet is not None
-        given.reader = Reader(given.sheet, self.reading(**changes), purpose)
-        return given.reader
+        given.show(reader := Reader(given.sheet, self.reading(**changes), purpose))
+        return reader
 
     def command(self, path: str = "") -> str:
         """The command that does this job, and needs to ask nothing that has been answered.
@@ -142,6 +153,28 @@ class Job(Options):
         'untwist bound --m 100'
         """
         return shlex.join(["untwist", self.name(), *filter(None, [path]), *arguments(self.changed())])
+
+    def python(self, path: str = "") -> str:
+        """The program that does this job.
+
+        Parameters
+        ----------
+        path
+            Of the file.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import untwist as ut
+        >>> ut.jobs.Bound(m=100).python().splitlines()[2]
+        'job = ut.jobs.Bound(m=100)'
+        """
+        options = (f"{name}={list(x) if isinstance(x, tuple) else x!r}" for name, x in self.changed().items())
+        job = f"ut.jobs.{type(self).__name__}({', '.join(options)})"
+        return f"import untwist as ut\n\njob = {job}\nprint(job.run({repr(path) if path else ''}))\n"
 
     def save(self, path: str | os.PathLike[str], source: str | os.PathLike[str] = "") -> None:
         """Keep the job as JSON, for `load` or ``untwist run``.
@@ -168,10 +201,10 @@ class Job(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Fitting(Job):
-    side: Literal["both", "lower", "upper"] = option("The limit that you want.", "both", usual=True)
-    known: Texts = option("A parameter that is known, as in shape=2.", ())
+    side: Literal["both", "lower", "upper"] = option("The limit that you want.", "both", usual=True, label="Limits")
+    known: Texts = option("A parameter that is known, as in shape=2.", (), label="Known parameters")
     draws: int = option("The size of the population, where it has to be simulated.", 9999)
-    rng: int = option("The same number gives the same digits.", 0)
+    rng: int = option("The same number gives the same digits.", 0, label="Seed")
 
     def settings(self, given: Input) -> dict[str, Any]:
         return {

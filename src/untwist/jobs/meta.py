@@ -45,12 +45,17 @@ class Meta(Fitting, ColumnOptions):
     asks = "What do several studies or laboratories say together?"
     heading = "Meta-analysis"
 
-    se: str | None = role("The column of standard errors.", usual=True)
-    variance: str | None = role("The column of their squares, in place of that.")
-    label: str | None = role("The column that names the studies.", usual=True)
-    quantity: Texts = option("As in infer. By default mu, tau, and next: the true effect of a new study.", ())
+    se: str | None = role("The column of standard errors.", usual=True, label="Standard errors")
+    variance: str | None = role("The column of their squares, in place of that.", label="Variances")
+    label: str | None = role("The column that names the studies.", usual=True, label="Names")
+    quantity: Texts = option(
+        "As in infer. By default mu, tau, and next: the true effect of a new study.", (), label="Limits on"
+    )
     ratios: bool = option(
-        "The effects are logarithms of ratios. Also give the mean and a new study as ratios.", False, usual=True
+        "The effects are logarithms of ratios. Also give the mean and a new study as ratios.",
+        False,
+        usual=True,
+        label="Logarithms of ratios",
     )
 
     def analyse(self, given: Input) -> Analysis:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from untwist.display.analysis import Analysis
 from untwist.errors import DataError
-from untwist.families import FAMILIES
-from untwist.jobs.job import Input, Job
+from untwist.jobs.choices import MODELS
+from untwist.jobs.job import Input, Job, Task
 from untwist.jobs.texts import numbers
 from untwist.options import Texts, option
 from untwist.plan import Demonstration, Precision, demonstration, precision
@@ -24,25 +24,36 @@ class Plan(Job):
     """
 
     asks = "How many should I test, and for how long?"
+    also_asks = (
+        Task(
+            "How many for limits that are narrow enough?",
+            dict.fromkeys(["model", "truth", "quantity", "ratio", "width", "duration"]),
+            alone=True,
+        ),
+    )
     heading = "Test plan"
     file = "none"
 
     reliability: float | None = option("The share of units that must last. This asks for a demonstration.", usual=True)
-    at: float | None = option("The age to which they must last.", usual=True)
-    shape: float | None = option("The Weibull shape, taken as known, which trades units against duration.", usual=True)
-    failures: int = option("How many units may fail.", 0, usual=True)
-    n: int | None = option("How many units there are, to find the duration.", usual=True)
+    at: float | None = option("The age to which they must last.", usual=True, label="Required life")
+    shape: float | None = option(
+        "The Weibull shape, taken as known, which trades units against duration.", usual=True, label="Weibull shape"
+    )
+    failures: int = option("How many units may fail.", 0, usual=True, label="Failures allowed")
+    n: int | None = option("How many units there are, to find the duration.", usual=True, label="Units")
     duration: float | None = option(
         "How long the test runs, to find the number of units. In a precision plan, those left are then censored.",
         usual=True,
     )
-    model: str | None = option("The distribution, such as weibull. This asks for a precision plan.", choices=FAMILIES)
-    truth: Texts = option("A guess at a parameter, as in shape=2. Repeat it for each.", ())
-    quantity: str | None = option("What the limits are on, such as B10.")
+    model: str | None = option(
+        "The distribution, such as weibull. This asks for a precision plan.", choices=MODELS, label="Distribution"
+    )
+    truth: Texts = option("A guess at a parameter, as in shape=2. Repeat it for each.", (), label="Guessed parameters")
+    quantity: str | None = option("What the limits are on, such as B10.", label="Limits on")
     ratio: float | None = option("The wanted upper limit, over the lower one.")
     width: float | None = option("The wanted distance between the limits, in place of that.")
     known: Texts = option("A parameter that is known, as in shape=2.", ())
-    rng: int = option("The same number gives the same digits.", 0)
+    rng: int = option("The same number gives the same digits.", 0, label="Seed")
 
     def analyse(self, given: Input) -> Analysis:
         stated = self.changed()

@@ -18,7 +18,8 @@ from untwist.files.column import Column, find
 from untwist.files.names import BATCH
 from untwist.files.options import SampleOptions
 from untwist.files.roles import no_role
-from untwist.jobs.job import Fitting, Input, purpose_of
+from untwist.jobs.choices import MODELS, QUANTITIES
+from untwist.jobs.job import Fitting, Input, Task, purpose_of
 from untwist.jobs.texts import assignments, capability, number, numbers, specification
 from untwist.mechanism import Model
 from untwist.models.conditional import Conditional
@@ -31,6 +32,7 @@ from untwist.results.quantity import Quantity
 from untwist.results.queries import Query
 from untwist.results.regression import Regression
 from untwist.results.table import Record, stacked
+from untwist.sample.lives import are_lives
 
 _MOST_CONDITIONS = 50
 Condition = Mapping[str, Any]
@@ -44,45 +46,61 @@ class Regress(Fitting, SampleOptions):
     --------
     >>> import io
     >>> Regress(formula="y ~ x").run(io.StringIO("x,y\\n1,2.1\\n2,3.9\\n3,6.2\\n4,7.8\\n5,10.1\\n")).sentence
-    'With 95% confidence, the x is between 1.799 and 2.181.'
+    'With 95% confidence, the slope on x is between 1.799 and 2.181.'
     """
 
     asks = "How does it depend on dose, stress or time?"
+    also_asks = (Task("How good is the gauge?", {"random": None, "formula": "~ 1", "part": None, "spec": None}),)
 
-    formula: str | None = option('As in R: "time ~ log(volts) + batch".', usual=True)
     predictor: Texts = role(
-        "In place of a formula, a column on which the values depend. Repeat it for several.", (), usual=True
+        "A column on which the values depend. Repeat it for several.", (), usual=True, label="Depends on"
     )
+    formula: str | None = option('In place of those columns, as in R: "time ~ log(volts) + batch".', usual=True)
     family: str = option(
         "The law of the response, such as normal, weibull, gamma, gev, bernoulli, binomial or poisson.",
         "normal",
         usual=True,
-        choices=REGRESSION_FAMILIES,
+        choices={name: MODELS.get(name, name) for name in REGRESSION_FAMILIES},
+        label="Distribution",
     )
     at: Texts = option(
         "A condition at which to give the response, as in volts=20. Repeat it for each covariate, and for more values "
         "of one.",
         (),
         usual=True,
+        label="Conditions",
     )
-    quantity: Texts = option("What to give there: mean, median, B10, quantile:P, sf:T, next and so on.", (), usual=True)
+    quantity: Texts = option(
+        "What to give there: mean, median, B10, quantile:P, sf:T, next and so on.",
+        (),
+        usual=True,
+        choices=QUANTITIES,
+        label="Limits on",
+    )
     trials: str | None = role("The column with each row's number of trials, for binomial.")
     exposure: str | None = role("The column with each row's exposure, for poisson or negativebinomial.")
     weights: str | None = role("The column to which each row's variance is inversely proportional.")
     varying: Texts = option('A formula for another parameter, as in "sigma ~ group".', ())
     random: Texts = option(
-        "A column whose levels each add a random effect, or a:b, or a/b for nested ones. Repeat it for several.", ()
+        "A column whose levels each add a random effect, or a:b, or a/b for nested ones. Repeat it for several.",
+        (),
+        label="Random factors",
     )
     part: str | None = role("The random factor that is the product, in a gauge study. One called part needs no flag.")
     spec: str | None = option(
-        "The specification, as LOW,HIGH. It adds Ppk and the share outside, and a gauge's share of the tolerance."
+        "The specification, as LOW,HIGH. It adds Ppk and the share outside, and a gauge's share of the tolerance.",
+        label="Specification",
     )
-    solve: str | None = role("The covariate to solve for, with --target or --observed. Give any others with --at.")
+    solve: str | None = role(
+        "The covariate to solve for, with --target or --observed. Give any others with --at.", label="Solve for"
+    )
     target: Texts = option(
         "The response that is wanted, as in mean=0.5 for an LD50, or B10=20000. Repeat it for several.", ()
     )
     observed: tuple[float, ...] = option("A new reading of the unknown. Repeat it for replicates.", ())
-    test: Texts = option("A term to test, or a parameter that varies. Repeat it for several.", ())
+    test: Texts = option(
+        "A term to test, or a parameter that varies. Repeat it for several.", (), label="Terms to test"
+    )
 
     def analyse(self, given: Input) -> Analysis:
         if bool(self.solve) != bool(self.target or self.observed):
@@ -103,10 +121,11 @@ class Regress(Fitting, SampleOptions):
         row = (
             len(coefficients) if len(rows) > len(coefficients) else int(model.free[0] == "Intercept" and len(rows) > 1)
         )
+        row, remark = _least_favourable(records, row, are_lives(sample.name, self.family))
         signed = each.plain() if isinstance(each := asks[row], Query) else each
         tests = [fit.test(term).table() for term in self.test]
         used = [*(model.encoder.values if isinstance(model, Conditional) else ()), *filter(None, self._sizes.values())]
-        return Analysis(
+        analysis = Analysis(
             fit,
             limits_table(fit.heading(), records, [*fit.notes, *_extrapolations(fit, reached)]),
             list(dict.fromkeys([*sample.notes, *table.notes])),
@@ -118,6 +137,7 @@ class Regress(Fitting, SampleOptions):
             columns={name: table.labels(name)[sample.kept] for name in used},
             asked=asks,
         )
+        return replace(analysis, words=f"{analysis.sentence} {remark}") if remark else analysis
 
     @property
     def _sizes(self) -> dict[str, Any]:
@@ -194,6 +214,21 @@ class Regress(Fitting, SampleOptions):
                 no_role(column, "the response changes steadily with that number"),
             ]
             raise Question(f"The numbers in {column} would get a slope.", answers, column.name)
+
+
+def _least_favourable(records: Sequence[Record], first: int, lives: bool) -> tuple[int, str]:
+    """Of the rows that give the first one's quantity at each condition, the one to sign, and a sentence on that."""
+    name, side = records[first]["quantity"].partition(" at ")[0], records[first]["side"]
+    rows = [row for row, record in enumerate(records) if record["quantity"].startswith(f"{name} at ")]
+    if len(rows) < 2:
+        return first, ""
+    kind = name.partition(":")[0].partition(" ")[0]
+    more_is_worse = side == "upper" or (side == "both" and kind in ("cdf", "hazard", "outside", "return"))
+    words = f"That is the least favourable of {len(rows)} conditions."
+    if not more_is_worse and (side == "lower" or lives or kind == "Ppk"):
+        return min(rows, key=lambda row: records[row]["low"]), words
+    highest = max(rows, key=lambda row: records[row]["high"])
+    return highest, words if more_is_worse else f"That is the highest of {len(rows)} conditions."
 
 
 def _in_a_formula(name: str) -> str:

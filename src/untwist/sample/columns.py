@@ -20,7 +20,9 @@ def refuse_rows(bad: Array, rows: Array | None, describe: Callable[[int], str]) 
         found = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
         first = int(found[0])
         others = f" ({len(found):,} rows are like this.)" if len(found) > 1 else ""
-        raise DataError(f"Row {first + 1 if rows is None else rows[first]}: {describe(first)}{others}")
+        error = DataError(f"Row {first + 1 if rows is None else rows[first]}: {describe(first)}{others}")
+        error.rows = () if rows is None else rows[found].tolist()
+        raise error
 
 
 def within_limit(column: Any, name: str) -> Any:
