@@ -1,5 +1,9 @@
 """Samples and true parameters that several test files share."""
 
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +57,14 @@ def keeps_promise(record, count, rate=0.025):
 
 def limits(quantity, *args, **options):
     return np.array([*quantity.interval(*args, **options)])
+
+
+@contextmanager
+def workbench(*arguments, **options):
+    """The process of `untwist app`, and the address that it prints."""
+    command = [sys.executable, "-m", "untwist", "app", "--no-browser", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process, re.search(r"http\S+", process.stdout.readline())[0]
+        finally:
+            process.terminate()

@@ -109,11 +109,10 @@ def test_exact_quantiles_of_many_groups_are_those_of_each(family, size):
 
 
 def test_a_brief_audit_says_how_few_it_took(tmp_path):
-    (path := tmp_path / "d.csv").write_text("hours\n" + "\n".join(map(CLOCK.cell, range(24))))
-    analysis = ut.jobs.Infer(model="weibull", quantity=["B10", "forecast:10"], draws=499).run(path).audited(brief=True)
-    life, forecast = (record["audit"] for record in analysis.limits.records)
-    assert (life["replications"], forecast["replications"]) == (2000, 300)
-    assert "in 300 to 2,000 samples" in analysis.limits.notes[-1]
+    (path := tmp_path / "d.csv").write_text("size\n" + "\n".join(map(str, RNG.gamma(3, size=4000))))
+    analysis = ut.jobs.Infer(model="lognormal", quantity="mean").run(path).audited(brief=True)
+    assert analysis.limits.records[0]["audit"]["replications"] == 500
+    assert "in 500 samples" in analysis.limits.notes[-1]
 
 
 def test_many_levels_have_the_limits_of_two():

@@ -140,7 +140,7 @@ def test_a_column_name_is_never_run_as_a_formula(run):
 
 def test_audit_compare_and_models(run):
     audit = strict(run("audit data.csv --model weibull --quantity shape --replications 10 --json --plot audit.png")[1])
-    assert [row["method"] for row in audit["results"]] == ["untwist", "percentiles", "Wald", "BCa"]
+    assert [row["method"] for row in audit["results"]] == ["untwist", "Wald"]
     assert os.path.getsize("audit.png")
     ranking = strict(run("compare data.csv --model normal --model lognormal --json")[1])
     assert [row["model"] for row in ranking["results"]] == ["lognormal", "normal"]

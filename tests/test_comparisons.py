@@ -56,7 +56,7 @@ def test_a_paired_difference_is_the_paired_t_test(capsys):
         assert [row["low"], row["high"], row["p_value"]] == pytest.approx(
             [*theirs.confidence_interval(), theirs.pvalue]
         )
-    (row,) = results(capsys, SLEEP, *options, "difference", "--against", "2")
+    (row,) = results(capsys, SLEEP, *options, "difference", "--against", "2", "--ignore", "patient")
     assert row["p_value"] == pytest.approx(stats.ttest_ind(gains[:10], gains[10:], equal_var=False).pvalue, rel=0.05)
     assert row["low"] < -3 < 0 < row["high"]
 
@@ -85,8 +85,8 @@ def test_summaries_on_the_command_line(capsys):
     [
         ("1,a,5 2,a,6 3,a,9 1,b,7 2,b,9", ["--paired", "id"], "Row 4: it has no partner in 'b'"),
         ("1,a,5 1,a,6 1,b,7 2,b,9", ["--paired", "id"], "has another row"),
-        ("1,a,5 2,a,6 1,b,7 2,b,9", ["--against", "c"], "that group is empty"),
-        ("1,a,5 2,a,6 1,b,7", [], "Group 'b'"),
+        ("1,a,5 2,a,6 1,b,7 2,b,9", ["--against", "c", "--ignore", "id"], "that group is empty"),
+        ("1,a,5 2,a,6 1,b,7", ["--ignore", "id"], "Group 'b'"),
         ("1,a,5 2,a,6", [], "two groups or more"),
     ],
 )

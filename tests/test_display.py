@@ -1,8 +1,5 @@
 """Tables, plots and the report."""
 
-import os
-import shutil
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -78,31 +75,24 @@ def test_other_plots_show_their_results():
     assert len(ut.regress("y ~ x + g", {"x": range(10), "g": ["a", "b"] * 5, "y": GAUSSIAN}).plot().lines) == 2
 
 
-def test_the_report_in_a_browser(tmp_path):
-    browser = shutil.which(os.environ.get("CHROMIUM", "chromium")) or shutil.which("google-chrome")
-    if browser is None:
-        assert not os.environ.get("CI"), "CI must install Chromium"
-        pytest.skip("Chromium is not on the PATH")
-    from playwright.sync_api import sync_playwright
-
+def test_the_report_in_a_browser(tmp_path, browser):
     rows = [f"{lot},{value}" for lot in ("plain", HOSTILE) for value in ("9", "13", "18", "23", "45+")]
     (tmp_path / "life.csv").write_text("\n".join(["lot,hours", *rows, "alone,5"]))
     report = tmp_path / "report.html"
     assert (
         main(["infer", str(tmp_path / "life.csv"), "--model", "weibull", "--by", "lot", "--report", str(report)]) == 1
     )
-    with sync_playwright() as playwright:
-        page, requests, faults = playwright.chromium.launch(executable_path=browser).new_page(), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: faults.append(what))
-        page.goto(report.as_uri())
-        assert page.locator("h2").all_inner_texts() == ["plain", HOSTILE, "alone"]
-        assert page.locator("table").count() == 2
-        assert page.locator("table").first.locator("td:first-child").all_inner_texts()[:3] == ["shape", "scale", "B10"]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True, True]
-        text = page.inner_text("body")
-        assert page.locator("script").count() == 0
+    page, requests, faults = browser.new_page(), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: faults.append(what))
+    page.goto(report.as_uri())
+    assert page.locator("h2").all_inner_texts() == ["plain", HOSTILE, "alone"]
+    assert page.locator("table").count() == 2
+    assert page.locator("table").first.locator("td:first-child").all_inner_texts()[:3] == ["shape", "scale", "B10 life"]
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 6
+    text = page.inner_text("body")
+    assert page.locator("script").count() == 0
     for words in ("45+", "Not analysed", "don't reject", "Approximate", f"untwist {ut.__version__}", "90% reach"):
         assert words in text
     assert "--" not in text

@@ -381,7 +381,7 @@ def lifetimes(logpdf=lambda x, shape, scale: stats.weibull_min.logpdf(x, shape, 
 
 @pytest.mark.parametrize("noise", ["exponential", lambda rng, shape: rng.exponential(size=shape)])
 def test_a_log_density_gives_what_the_family_gives(noise):
-    rounded = ut.Sample([7.5, 8, 8.5, 9], counts=[3, 14, 11, 2])
+    rounded = ut.Sample([7.5, 8, 8.5, 9], counts=[3, 14, 11, 2], rounding="nearest")
     for sample in (CENSORED, rounded, ut.Sample(GAUSSIAN, entry=np.full(10, 0.01))):
         own, built_in = (ut.infer(sample, model) for model in (lifetimes(noise=noise), "weibull"))
         assert own.mle == pytest.approx(built_in.mle, rel=1e-4)

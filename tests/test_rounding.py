@@ -44,7 +44,7 @@ def test_coarse_data_are_intervals_and_the_result_says_so():
 
 def test_counts_are_ties():
     counted = ut.Sample([7.5, 8, 8.5, 9], counts=[3, 14, 11, 2])
-    assert limits(ut.infer(counted, "weibull")["shape"]) == pytest.approx(limits(ut.infer(COARSE, "weibull")["shape"]))
+    assert limits(ut.infer(counted, "gamma")["shape"]) == pytest.approx(limits(ut.infer(COARSE, "gamma")["shape"]))
 
 
 @pytest.mark.parametrize(("rounding", "shift"), [("up", -0.25), ("down", 0.25)])

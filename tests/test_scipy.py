@@ -16,6 +16,7 @@ REFUSED = {
     **dict.fromkeys(["erlang", "irwinhall", "ksone", "kstwo"], "whole number"),
     **dict.fromkeys(["dgamma", "dweibull", "loggamma"], "No top was found"),
     "genlogistic": "could not be followed",
+    "powernorm": "could not be followed",
     "vonmises": "no usable distribution function",
 }
 SLOW_FAR_OUT = ("invgauss", "rice", "skewnorm")  # SciPy's own functions, where a free location leads

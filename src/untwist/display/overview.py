@@ -66,7 +66,7 @@ class Panel:
     @cached_property
     def _figure(self) -> Any:
         subject = self.analysis.subject
-        figure = require("matplotlib.figure", "plot").Figure((6.6, _height(subject)), layout="constrained")
+        figure = require("matplotlib.figure", "plot").Figure(_size(subject), layout="constrained")
         _panel(figure.add_subplot(), subject, self.kind, self.analysis, self.level, self.rate)
         return figure
 
@@ -123,6 +123,11 @@ def _height(subject: Any) -> float:
     return max(
         4.4, 1.6 + 0.2 * subject.sample.n * isinstance(subject.model, Studies) if isinstance(subject, Fit) else 0
     )
+
+
+def _size(subject: Any) -> tuple[float, float]:
+    """Of a plot that stands alone. A small figure that is enlarged has large letters."""
+    return 5.4, _height(subject) - 0.4
 
 
 def _kinds(subject: Any, result: Any, rate: float | None) -> list[str | None]:

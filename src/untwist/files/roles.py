@@ -212,6 +212,8 @@ def _splits_the_rows(column: Column) -> bool:
         return False
     if any(map(is_missing, kinds)):
         return True
+    if column.is_label and len(kinds) > 3 and len(set(column.distinct.values())) == 1:
+        return False  # subjects, each seen equally often
     if column.is_dated or column.is_duration:
         return len(column.glance) > sum(cell[0].isdigit() for cell in column.glance)
     if column.is_numeric and column.is_all_numbers:

@@ -19,12 +19,12 @@ _USES = {
 MODELS = {name: f"{name}: {_USES[name]}" if name in _USES else name for name in (*_USES, *FAMILIES)}
 
 QUANTITIES = {
-    "B10": "B10, which 90% exceed",
+    "B10": "B10, or 10% point",
     "median": "median",
     "mean": "mean",
     "std": "standard deviation",
     "next": "the next value",
     "quantile:0.95": "95% point",
-    "tolerance:0.9": "range of 90% of values",
+    "tolerance:0.9": "range of 90%",
     "return:100": "100-year level",
 }

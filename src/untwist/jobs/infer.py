@@ -37,15 +37,16 @@ class Infer(Fitting, SampleOptions):
     'With 95% confidence, 90% last at least 14.7 hours.'
     """
 
-    asks = "How long will they last, or how large are the values?"
+    asks = "How long will they last?"
     also_asks = (
+        Task("How high or low are the values?", {}),
         Task("Is B better than A?", {"contrast": "difference", "by": None, "against": None, "paired": None}),
         Task("Is the process capable?", {"spec": None, "model": "normal", "batch": None}),
-        Task("What does a mean and SD, or a count, show?", {"summary": None, "contrast": None}, takes_file=False),
+        Task("What does a mean or a count show?", {"summary": None, "contrast": None}, takes_file=False),
     )
     file = "optional"
 
-    model: str = required("The distribution, such as weibull.", MODELS, label="Distribution")
+    model: str = required("The law of the values, such as weibull for lives.", MODELS, label="Distribution")
     quantity: Texts = option(
         "A parameter, mean, std, median, quantile:0.1, B10, return:100, cdf:T, sf:T, hazard:T, next (a prediction), "
         "tolerance:0.9, A-basis or B-basis. Repeat it for several.",

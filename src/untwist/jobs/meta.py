@@ -42,7 +42,7 @@ class Meta(Fitting, ColumnOptions):
     2.11
     """
 
-    asks = "What do several studies or laboratories say together?"
+    asks = "What do the studies say together?"
     heading = "Meta-analysis"
 
     se: str | None = role("The column of standard errors.", usual=True, label="Standard errors")

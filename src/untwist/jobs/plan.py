@@ -23,10 +23,10 @@ class Plan(Job):
     22
     """
 
-    asks = "How many should I test, and for how long?"
+    asks = "How many should I test, and how long?"
     also_asks = (
         Task(
-            "How many for limits that are narrow enough?",
+            "How many do I need for narrow limits?",
             dict.fromkeys(["model", "truth", "quantity", "ratio", "width", "duration"]),
             alone=True,
         ),

@@ -49,7 +49,7 @@ class Regress(Fitting, SampleOptions):
     'With 95% confidence, the slope on x is between 1.799 and 2.181.'
     """
 
-    asks = "How does it depend on dose, stress or time?"
+    asks = "How does it vary with dose or stress?"
     also_asks = (Task("How good is the gauge?", {"random": None, "formula": "~ 1", "part": None, "spec": None}),)
 
     predictor: Texts = role(

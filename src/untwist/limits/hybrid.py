@@ -77,12 +77,12 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
         }
         if not places:
             break
-        sources = [
-            _nearest(rough, side, abs(rough[i]) + _FURTHER) if _beside_plateau(likelihood, profile, side) else i
-            for side, i in places.items()
-        ]
-        rng = settings.rng(Stream.HYBRID, turn)
-        tails = _tails(likelihood, target, profile, list(places.values()), sources, rng, size)
+        rng, held = settings.rng(Stream.HYBRID, turn), list(places.values())
+        tails = _tails(likelihood, target, profile, held, held, rng, size)
+        for k, (side, i) in enumerate(places.items()):
+            if _beside_plateau(likelihood, profile, side):
+                further = _nearest(rough, side, abs(rough[i]) + _FURTHER)
+                tails[k] = max(tails[k], _tails(likelihood, target, profile, [i], [further], rng, size)[0])
         wanted = {}
         for (side, i), tail in zip(places.items(), tails, strict=True):
             anchors[side][rough[i]] = -side * ndtri(tail)
@@ -110,9 +110,9 @@ def _beside_plateau(likelihood: Likelihood, profile: WholeProfile, side: int) ->
     """Whether the other side is level, though no row is certain there, as with late entry.
 
     Roots that are simulated near such a plateau pile up at 0, and a sample that lies on it draws the fit there. So
-    its samples are simulated further out, and can only widen the limit.
+    samples are simulated further out as well, and can only widen the limit.
     """
-    level = profile.endings[side < 0] is Ending.LEVEL
+    level = profile.endings[side < 0] is Ending.LEVEL and not profile.poles.any()
     return level and not likelihood.certain_fall(profile.points[[-1 if side > 0 else 0]])[0] > _TIE
 
 

@@ -6,7 +6,7 @@ import numbers
 import os
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ class Settings:
         """Fits may share a seed, so in any list of them the draws of each but the first are shuffled."""
         return self.rng(Stream.SHUFFLE, place).permutation(count) if place else np.arange(count)
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item], threads: bool = True) -> Iterator[Result]:
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item], threads: bool = True) -> Generator[Result]:
         """Results in the order of the items. Work not yet begun is cancelled if the caller stops."""
         task = quiet(task)
         with _lost_workers_explained(), ExitStack() as stack:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,9 +51,10 @@ class Trials:
         cohorts_done = self.settings.map(
             lambda start: self._together(start, min(size, count - start), count), range(0, count, size)
         )
-        for settled, pieces in cohorts_done:
-            yield settled
-            yield from self.settings.map(self._alone, pieces, threads=False)
+        with closing(cohorts_done):  # an interruption must cancel those that wait
+            for settled, pieces in cohorts_done:
+                yield settled
+                yield from self.settings.map(self._alone, pieces, threads=False)
 
     def _together(self, start: int, size: int, count: int) -> tuple[Tally, list[Piece]]:
         """With the samples that still need a fit of their own."""
