@@ -34,6 +34,7 @@ coverage: $(VENV)/.extra-all
 	$(BIN)/python benchmarks/coverage.py
 
 speed: $(VENV)/.extra-bench
+	$(BIN)/python benchmarks/workbench.py
 	$(BIN)/python benchmarks/speed.py
 
 $(BIN)/python:

@@ -35,7 +35,8 @@ import untwist as ut
 from untwist.cli import main as command_line
 
 RNG = np.random.default_rng(2026)
-SMALL_FILE = Path(__file__).parent.parent / "examples" / "data" / "air_conditioning.csv"
+EXAMPLES = Path(__file__).parent.parent / "examples"
+SMALL_FILE = EXAMPLES / "data" / "air_conditioning.csv"
 TIMES = np.linspace(5, 60, 20)
 
 
@@ -233,12 +234,93 @@ def within(limit, job, ours, fresh):
     return Pair(job, f"{limit} seconds", 1, ours, lambda _: time.sleep(limit), fresh, 3)
 
 
+def in_point_fits(count, job, ours, fresh, turns=3):
+    """A job that may cost so many of surpyval's fits."""
+    return Pair(job, POINT_FIT, 1 / count, ours, lambda _: point_fit(lives(1, 20)()), fresh, turns)
+
+
+def quantile_of_groups(family, p):
+    return lambda x: ut.infer(x.ravel(), family, by=np.arange(len(x)).repeat(x.shape[1])).dist.quantile(p).interval()
+
+
+def levels(law):
+    return lambda: pd.DataFrame({"g": np.arange(450) // 5, "y": law(size=450)})
+
+
+def reported(name):
+    """A command with its report, against the same without."""
+
+    def with_report(_):
+        with tempfile.TemporaryDirectory() as folder:
+            process(*command, "--report", str(Path(folder, "report.html")))(None)
+
+    command = ["-m", "untwist", "run", str(EXAMPLES / "jobs" / name)]
+    return Pair(f"A report on `{name}`", "the same with none", 1 / 4, with_report, process(*command), tuple, 3)
+
+
 POINT_FIT = "one surpyval point fit"
 PAIRS = [
+    *(reported(path.name) for path in sorted((EXAMPLES / "jobs").glob("*.json"))),
+    in_point_fits(
+        40, "`fit.audit()` of a censored B10", lambda x: ut.infer(by_clock(x), "weibull").audit("B10"), lives(20)
+    ),
+    in_point_fits(
+        120, "Audit of a censored prediction", lambda x: ut.infer(by_clock(x), "weibull").audit("next"), lives(20)
+    ),
+    in_point_fits(
+        120,
+        "Audit of a GEV level, n = 20",
+        lambda x: ut.infer(x, "gev").audit("return:100"),
+        lambda: RNG.gumbel(size=20),
+    ),
+    in_point_fits(
+        120,
+        "Audit of a quantile from six batches",
+        lambda table: ut.infer(table["y"], "normal", batch=table["batch"]).audit("B10"),
+        lambda: in_batches(6, 5),
+    ),
+    in_point_fits(
+        120,
+        "Audit of a meta-analysis of ten studies",
+        lambda x: ut.meta(x, np.linspace(0.2, 0.8, 10)).audit("mu"),
+        lambda: RNG.normal(size=10),
+    ),
+    *(
+        in_point_fits(100, f"B10 of 2,000 groups of 10: {name}", quantile_of_groups(name, 0.1), lives(2000, 10), 1)
+        for name in ("weibull", "gumbel", "lognormal", "gamma", "uniform")
+    ),
+    in_point_fits(
+        400,
+        "A quantile of 2,000 groups of 40: gev",
+        quantile_of_groups("gev", 0.99),
+        lambda: RNG.gumbel(size=(2000, 40)),
+        1,
+    ),
+    *(
+        Pair(
+            f"Limits on all 90 levels of a factor: {family}",
+            "one statsmodels `glm` fit",
+            1 / 50,
+            lambda table, family=family: ut.regress("y ~ C(g)", table, family=family).table(),
+            lambda table: smf.glm("y ~ C(g)", table.round(), family=sm.families.Poisson()).fit(),
+            levels(law),
+            1,
+        )
+        for family, law in (("poisson", partial(RNG.poisson, 9)), ("weibull", lambda size: 9 * RNG.weibull(2, size)))
+    ),
+    Pair(
+        "`weibull3` on 20,000 values",
+        "the same on 20",
+        1 / 10,
+        lambda x: ut.infer(x, "weibull3").table(["B10"]),
+        lambda x: ut.infer(x[:20], "weibull3").table(["B10"]),
+        lambda: 10 + lives(20_000)(),
+        3,
+    ),
     Pair(
         "Audit of B10, stopped by the clock, n = 20: a replication of 2,000",
         POINT_FIT,
-        50,
+        500,
         audited,
         point_fit,
         lives(2000, 20),
@@ -423,7 +505,8 @@ def compare(wanted):
                 shown[0],
                 peer,
                 shown[1],
-                f"**{ratio:.{int(ratio < 100) + int(ratio < 1)}f}**" + " (missed)" * bool(ratio < least),
+                f"**{ratio:.{int(ratio < 100) + int(ratio < 1) + 2 * int(ratio < 0.1)}f}**"
+                + " (missed)" * bool(ratio < least),
                 f"{least:.3g}",
             ]
         )

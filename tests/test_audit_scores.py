@@ -110,7 +110,7 @@ def test_exact_quantiles_of_many_groups_are_those_of_each(family, size):
 
 def test_a_brief_audit_says_how_few_it_took(tmp_path):
     (path := tmp_path / "d.csv").write_text("size\n" + "\n".join(map(str, RNG.gamma(3, size=4000))))
-    analysis = ut.jobs.Infer(model="lognormal", quantity="mean").run(path).audited(brief=True)
+    analysis = ut.jobs.Infer(model="weibull", quantity="mean").run(path).audited(brief=True)
     assert analysis.limits.records[0]["audit"]["replications"] == 500
     assert "in 500 samples" in analysis.limits.notes[-1]
 

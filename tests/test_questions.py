@@ -38,6 +38,11 @@ CASES = {
             "no status": "5 8 20",
         },
     ),
+    "a contrast with no groups": (
+        Infer(model="normal", contrast="difference"),
+        "before,after / 5,7 / 8,9.5 / 6,12",
+        {"is a group": "before: 5 8 6; after: 7 9.5 12"},
+    ),
     "blank and filled": (
         LIFE,
         "cycles,How / 5,crack / 8,leak / 20,",

@@ -61,7 +61,7 @@ class User:
 
     def keep(self, name):
         with self.page.expect_download() as download:
-            self.page.get_by_role("button", name=name).first.click()
+            self.page.locator("main").get_by_role("button", name=name).first.click()
         return download.value.path().read_bytes()
 
     def texts(self, selector):
@@ -116,7 +116,7 @@ WORK = {
     ),
     "How good is the gauge?": (
         "penicillin.csv",
-        {"formula": "mm ~ 1", "random": "sample\nplate", "part": "sample"},
+        {"formula": "mm ~ 1", "random": ["sample", "plate"], "part": "sample"},
         "regress",
     ),
     "What do the studies say together?": ("bcg.csv", {"level": "0.9"}, "meta"),
@@ -185,7 +185,7 @@ def test_a_question_stands_beside_its_column(user):
     user.bring("test.csv", "hours,result\n12,Fail\n30,Pass\n19,Fail\n30,Pass\n").enter(model="exponential")
     heading = user.page.get_by_role("columnheader").filter(has_text="result")
     assert not user.texts(".claim")
-    heading.get_by_role("button", name="Only 'Fail' marks failures").click()
+    heading.get_by_role("button", name="'Pass' marks units that were still running").click()
     assert user.wait().roles == ["Values", "Status"]
     assert user.texts("tbody th")[:4] == ["2 ", "3 censored", "4 ", "5 censored"]
     assert "--status result --failed Fail" in user.texts("#command")[0]
@@ -226,6 +226,11 @@ def test_bad_input_shows_beside_its_field_and_loses_nothing(user, name, text, wo
     expect(user.page.get_by_role("button", name="Report")).to_be_disabled()
     assert not user.texts(".claim")
     assert user.enter(**{name: ""}).texts(".claim") == [good]
+
+
+def test_no_other_question_is_answered_than_the_one_chosen(user):
+    user.ask("How good is the gauge?").bring("penicillin.csv")
+    assert (user.texts(".claim"), user.texts("#message-part")) == ([], ["Choose the “Part”."])
 
 
 def test_a_refused_row_of_a_long_file_is_shown(user):

@@ -32,7 +32,7 @@ def call(url, path="/", body=None, token=None, **headers):
 
 
 def run(url, job, data=b"", file="", **options):
-    asked = {"job": job, "options": options, "file": file, "audit": False}
+    asked = {"job": job, "needs": "", "options": options, "file": file, "audit": False}
     return call(url, "/run", json.dumps(asked).encode() + b"\n" + data)
 
 

@@ -22,7 +22,7 @@ Choices = Iterable[str] | Mapping[str, str]  # what a form should offer, with an
 def option(help: str, default: Any = None, *, usual: bool = False, choices: Choices = (), label: str = "") -> Any:
     """One that is `usual` is among the few that most users need. A form shows its `label`, or else its name."""
     offered = dict(choices) if isinstance(choices, Mapping) else {each: each for each in choices}
-    about = {"help": help, "usual": usual, "column": False, "choices": offered, "label": label}
+    about = {"help": help, "usual": usual, "column": False, "choices": offered, "label": label, "typed": True}
     return field(default=default, metadata=about)
 
 
@@ -30,9 +30,10 @@ def required(help: str, choices: Choices = (), *, label: str = "") -> Any:
     return option(help, MISSING, usual=True, choices=choices, label=label)
 
 
-def role(help: str, default: Any = None, *, usual: bool = False, label: str = "") -> Any:
-    """An option that names a column."""
-    return field(default=default, metadata={**option(help, usual=usual, label=label).metadata, "column": True})
+def role(help: str, default: Any = None, *, usual: bool = False, label: str = "", typed: bool = False) -> Any:
+    """An option that names a column. If it takes other text as well, that must be `typed`."""
+    about = {**option(help, usual=usual, label=label).metadata, "column": True, "typed": typed}
+    return field(default=default, metadata=about)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Declared:
     column: bool
     choices: Mapping[str, str]
     label: str
+    typed: bool
 
 
 @dataclass(frozen=True, kw_only=True)

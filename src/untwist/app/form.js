@@ -54,7 +54,7 @@ function listField(field) {
   const values = get(field);
   const choices = new Map(offered(field));
   const others = (values ?? []).filter((value) => !choices.has(value));
-  if (field.column) others.forEach((value) => choices.set(value, value));
+  if (!field.typed) others.forEach((value) => choices.set(value, value));
 
   const read = (typed) => {
     const ticked = boxes.filter((box) => box.checked).map((box) => box.value);
@@ -71,7 +71,7 @@ function listField(field) {
   });
   const words = choices.size ? "others, one to a line" : "one to a line";
   const lines = { ...described(field), rows: Math.max(others.length, choices.size ? 1 : 2), placeholder: words, spellcheck: "false" };
-  const text = field.column ? null : element("textarea", { ...lines, "aria-label": `${field.label}: ${words}`, input: () => read(true) }, others.join("\n"));
+  const text = !field.typed ? null : element("textarea", { ...lines, "aria-label": `${field.label}: ${words}`, input: () => read(true) }, others.join("\n"));
   const ticks = boxes.map((box) => element("label", { class: "tick" }, box, choices.get(box.value)));
   const list = ticks.length > 0 && element("div", { class: "ticks" }, ticks);
   return element("fieldset", { class: "field" }, element("legend", {}, field.label), list, text, notes(field));

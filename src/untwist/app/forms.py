@@ -35,6 +35,7 @@ def _form(kind: type[Job], task: Task) -> dict[str, Any]:
         "job": kind.name(),
         "asks": task.asks,
         "file": kind.file if task.takes_file else "none",
+        "needs": next(iter(task.options), ""),
         "brings": list(task.options.items()),
         "fields": [each for each in fields if task.takes_file or not each["of_the_file"]],
     }
@@ -54,6 +55,7 @@ def _field(option: Declared, kind: type[Job], usual: bool) -> dict[str, Any]:
         "several": option.several,
         "bare": option.several and option.default is None,
         "column": option.column,
+        "typed": option.typed,
         "choices": list(choices.items()),
         "shared": reads,
         "of_the_file": reads or option.column,
@@ -89,9 +91,11 @@ def _value(value: Any, kind: Any) -> Any:
     return value
 
 
-def job_from(options: Mapping[str, Any], kind: type[Job]) -> Job:
-    for each in (each for each in kind.declared().values() if each.default is MISSING and each.name not in options):
-        raise DataError(f"{'Choose' if each.choices else 'Give'} the {flag(each.name)}.")
+def job_from(options: Mapping[str, Any], kind: type[Job], needed: str) -> Job:
+    """Without the option that is `needed`, the job would answer another question than the one that was chosen."""
+    for each in kind.declared().values():
+        if (each.default is MISSING or each.name == needed) and each.name not in options:
+            raise DataError(f"{'Choose' if each.choices or each.column else 'Give'} the {flag(each.name)}.")
     return kind(**options)
 
 

@@ -1,5 +1,5 @@
 // Each change clears the answer at once, stops the last run, and starts another.
-const TYPING_PAUSE = 300; // milliseconds
+const TYPING_PAUSE = 200; // milliseconds
 let running = new AbortController();
 let waiting;
 let kept = {};
@@ -33,7 +33,7 @@ function report(words, busy = false, share = null) {
 async function run() {
   const { signal } = (running = new AbortController());
   const file = state.form.file === "none" ? null : state.file;
-  const asked = { job: state.form.job, options: entered(), file: file?.name ?? "", audit: byId("audit").checked };
+  const asked = { job: state.form.job, needs: state.form.needs, options: entered(), file: file?.name ?? "", audit: byId("audit").checked };
   const body = new Blob([JSON.stringify(asked), "\n", file?.bytes ?? ""]);
   let last = "Done.";
   try {

@@ -64,7 +64,8 @@ def _work(request: dict[str, Any], data: bytes | None, connection: Connection) -
 
     WATCHERS.append(lambda words, share: send({"progress": {"words": words, "share": share}}))
     try:
-        Work(KINDS[request["job"]], request["options"], request["file"], data, request["audit"], send).run()
+        kind, options, name, audit = KINDS[request["job"]], request["options"], request["file"], request["audit"]
+        Work(kind, options, name, data, audit, send, request["needs"]).run()
     except BrokenPipeError:
         return
     except Exception:

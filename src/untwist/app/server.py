@@ -28,7 +28,7 @@ _POLICY = (
     "default-src 'none'; script-src 'nonce-{}'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; "
     "form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
 )
-_SHAPE = {"job": str, "options": dict, "file": str, "audit": bool}
+_SHAPE = {"job": str, "needs": str, "options": dict, "file": str, "audit": bool}
 
 
 def application(token: str, port: int, examples: Sequence[Preset], first: Preset | None) -> ASGIApp:

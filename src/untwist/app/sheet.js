@@ -26,9 +26,9 @@ function heading(column, place) {
   const fields = state.form.fields.filter((field) => field.column && field.name !== "ignore");
   const label = (role) => fieldNamed(role)?.label ?? role;
   const roles = column.roles.filter((role) => role !== "ignore");
-  const plain = roles.length < 2 && roles.every(fieldNamed);
+  const plain = roles.length < 2 && roles.every(fieldNamed) && (state.sheet.settled || column.roles.length > 0);
   const options = [
-    !plain && element("option", { selected: true, disabled: true }, roles.map(label).join(", ")),
+    !plain && element("option", { selected: true, disabled: true }, roles.map(label).join(", ") || "not yet known"),
     element("option", { value: "ignore" }, "not used"),
     ...fields.map((field) => element("option", { value: field.name, selected: plain && field.name === roles[0] }, field.label)),
   ];

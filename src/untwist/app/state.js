@@ -50,6 +50,6 @@ function setAll(options) {
 function adopt({ job, options }) {
   const forms = setup.forms.filter((form) => form.job === job);
   const holds = (form) => Object.keys(options).every((name) => form.fields.some((field) => field.name === name));
-  state.form = forms.findLast((form) => form.brings[0]?.[0] in options && holds(form)) ?? forms[0];
+  state.form = forms.findLast((form) => form.needs in options && holds(form)) ?? forms[0];
   setAll(options);
 }

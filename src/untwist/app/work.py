@@ -34,6 +34,7 @@ class Work:
     data: bytes | None
     audit: bool
     send: Callable[[dict[str, Any]], None]
+    needed: str = ""  # an option, by the question that was chosen
 
     sheet: Sheet | None = None  # as it is in the file
     reader: Reader | None = None
@@ -43,7 +44,7 @@ class Work:
         try:
             options = forms.options_from(self.entered, self.kind)
             chosen = self._read(options)
-            job = forms.job_from(options, self.kind)
+            job = forms.job_from(options, self.kind, self.needed)
             analysis = job.on(Input(job.sheet_of(None) if chosen is None else chosen, show=self._show), self.name)
             if analysis.refused:
                 self._show(self.reader, *analysis.refused.values())
@@ -70,6 +71,7 @@ class Work:
         counts = [f"{count:,} {mark}" for mark, count in Counter(marks.values()).items()]
         shown = {
             "columns": columns,
+            "settled": reader is not None,
             "derived": ["group", "value"] if "stack" in self.entered else [],
             "rows": grid.rows_of(sheet, [each["key"] for each in columns], marks),
             "caption": ", ".join([f"{len(sheet.rows) + len(sheet.outside):,} rows", *counts]),

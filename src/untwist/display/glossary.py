@@ -44,6 +44,12 @@ _OF_STUDIES = {
     "next": "true effect in a new study",
     "next ratio": "true ratio in a new study",
 }
+_PARAMETERS = {
+    ("normal", "mu"): "mean",
+    ("normal", "sigma"): "standard deviation",
+    ("lognormal", "mu"): "mean of the logarithms",
+    ("lognormal", "sigma"): "standard deviation of the logarithms",
+}
 _CONTRASTS = {
     "−": "{0} for {1} minus that for {2}",
     "/": "{0} for {1} divided by that for {2}",
@@ -78,6 +84,8 @@ class Names:
         model = self.model
         if isinstance(model, Studies):
             return _OF_STUDIES.get(name, "")
+        if model and (model.name, name) in _PARAMETERS:
+            return f"{_PARAMETERS[model.name, name]} ({name})"
         kind, _, term = name.partition(":")
         if model and term in model.ratios and kind == model.ratios[term]:
             kind = "ratio" if kind == "time ratio" and not self.times else kind

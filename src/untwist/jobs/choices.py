@@ -26,5 +26,5 @@ QUANTITIES = {
     "next": "the next value",
     "quantile:0.95": "95% point",
     "tolerance:0.9": "range of 90%",
-    "return:100": "100-year level",
+    "return:100": "1-in-100 level",
 }

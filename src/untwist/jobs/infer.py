@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from untwist.display.analysis import MOST_PLOTTED_GROUPS, Analysis
-from untwist.errors import DataError, Question
+from untwist.errors import Answer, DataError, Question
 from untwist.families import resolve
+from untwist.files.column import names_of
 from untwist.files.options import SampleOptions
 from untwist.files.samples import groups_of
+from untwist.files.sheet import Sheet
+from untwist.files.values import measurements
 from untwist.inference import infer
 from untwist.jobs.choices import MODELS, QUANTITIES
 from untwist.jobs.contrast import Contrast, compared, usual_quantity
@@ -88,10 +91,10 @@ class Infer(Fitting, SampleOptions):
     def analyse(self, given: Input) -> Analysis:
         if (given.sheet is None) != bool(self.summary) or (self.summary and (self.by or self.paired is not None)):
             raise DataError("Give a file, or else --summary, which takes no --by or --paired.")
-        if (self.contrast and not (self.by or self.summary)) or (
-            (self.paired is not None or self.against) and not self.contrast
-        ):
-            raise DataError("--contrast needs the groups of --by, and --paired and --against need --contrast.")
+        if (self.paired is not None or self.against) and not self.contrast:
+            raise DataError("--paired and --against need --contrast. Give that too.")
+        if self.contrast and given.sheet and not self.by:
+            raise Question("A contrast needs the groups of --by.", _groupings(given.sheet))
         if len(self.paired or ()) > 1:
             raise DataError("--paired takes one column. Give only the one that names the pairs.")
         known = numbers(self.known, "--known")
@@ -118,6 +121,16 @@ class Infer(Fitting, SampleOptions):
         independent = bool(self.contrast) and self.paired is None
         reader = self.reader(given, purpose_of(self.model, "batch", by=self.by, labels=labels, compared=independent))
         return groups_of(reader) if self.by else {"": reader.read()}
+
+
+def _groupings(sheet: Sheet) -> list[Answer]:
+    """A column whose labels repeat, or else a column for each group."""
+    labels = [each for each in sheet.columns if 1 < len(each.distinct) <= min(len(each.cells) / 2, MOST_PLOTTED_GROUPS)]
+    answers = [Answer(f"{each} names the groups", {"by": each.name}) for each in labels]
+    if len(wide := [each for each in measurements(sheet.columns) if each not in labels]) > 1 and not sheet.stacked:
+        stack = {"stack": [each.name for each in wide], "by": "group", "column": None}
+        answers.append(Answer(f"each of {names_of(wide)} is a group", stack))
+    return answers
 
 
 def _each_group(

@@ -29,7 +29,7 @@ class Task(NamedTuple):
     """Another question that a job answers."""
 
     asks: str
-    options: Mapping[str, str | None]  # that a form then shows first, with any value. The first marks the question
+    options: Mapping[str, str | None]  # that a form then shows first, with any value. The first is needed
     takes_file: bool = True
     alone: bool = False  # the job's own usual options don't go with these
 

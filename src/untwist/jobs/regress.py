@@ -50,7 +50,13 @@ class Regress(Fitting, SampleOptions):
     """
 
     asks = "How does it vary with dose or stress?"
-    also_asks = (Task("How good is the gauge?", {"random": None, "formula": "~ 1", "part": None, "spec": None}),)
+    also_asks = (
+        Task(
+            "How good is the gauge?",
+            {"part": None, "random": None, "column": None, "spec": None, "formula": "~ 1"},
+            alone=True,
+        ),
+    )
 
     predictor: Texts = role(
         "A column on which the values depend. Repeat it for several.", (), usual=True, label="Depends on"
@@ -81,10 +87,11 @@ class Regress(Fitting, SampleOptions):
     exposure: str | None = role("The column with each row's exposure, for poisson or negativebinomial.")
     weights: str | None = role("The column to which each row's variance is inversely proportional.")
     varying: Texts = option('A formula for another parameter, as in "sigma ~ group".', ())
-    random: Texts = option(
+    random: Texts = role(
         "A column whose levels each add a random effect, or a:b, or a/b for nested ones. Repeat it for several.",
         (),
         label="Random factors",
+        typed=True,
     )
     part: str | None = role("The random factor that is the product, in a gauge study. One called part needs no flag.")
     spec: str | None = option(

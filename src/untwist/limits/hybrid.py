@@ -77,12 +77,14 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
         }
         if not places:
             break
-        rng, held = settings.rng(Stream.HYBRID, turn), list(places.values())
-        tails = _tails(likelihood, target, profile, held, held, rng, size)
-        for k, (side, i) in enumerate(places.items()):
-            if _beside_plateau(likelihood, profile, side):
-                further = _nearest(rough, side, abs(rough[i]) + _FURTHER)
-                tails[k] = max(tails[k], _tails(likelihood, target, profile, [i], [further], rng, size)[0])
+        further = {
+            i: _nearest(rough, side, abs(rough[i]) + _FURTHER)
+            for side, i in places.items()
+            if _beside_plateau(likelihood, profile, side)
+        }
+        held, sources = [*places.values(), *further], [*places.values(), *further.values()]
+        found = _tails(likelihood, target, profile, held, sources, settings.rng(Stream.HYBRID, turn), size)
+        tails = [found[np.equal(held, i)].max() for i in places.values()]
         wanted = {}
         for (side, i), tail in zip(places.items(), tails, strict=True):
             anchors[side][rough[i]] = -side * ndtri(tail)
