@@ -1,6 +1,7 @@
 """Jobs from Python, as saved files, and their results as tables."""
 
 import csv
+import io
 import json
 import shlex
 import shutil
@@ -168,3 +169,9 @@ def test_a_formula_reaches_only_arithmetic_and_the_listed_functions(term):
 def test_a_formula_from_r_points_to_the_option(formula, remedy):
     with pytest.raises(ut.DataError, match=remedy):
         ut.regress(formula, {"k": [1, 2], "t": [5, 9]}, family="poisson")
+
+
+def test_a_row_that_holds_the_columns_that_were_named_is_the_header():
+    text = "size,hit\n0.3,miss\n0.5,miss\n0.8,hit\n1.0,miss\n1.4,hit\n2.0,hit\n"
+    job = ut.jobs.Regress(formula="hit ~ log(size)", family="bernoulli", success="hit")
+    assert job.run(io.StringIO(text)).fit.sample.n == 6

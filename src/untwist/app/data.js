@@ -28,7 +28,8 @@ function use(file, keepsOptions, typed = false) {
 async function receive(file) {
   const complain = (words) => (byId("file-message").textContent = words);
   const arrival = ++arrivals;
-  if (file.size > setup.most) return complain(`${file.name} is over the limit of ${setup.most / 1e6} MB. Keep only the columns that you need.`);
+  if (file.size > setup.most)
+    return complain(`${file.name} is over the limit of ${setup.most / 1e6} MB. Keep only the columns that you need.`);
   try {
     const bytes = new Blob([await file.arrayBuffer()]); // a copy, which stays as it is if the file is saved again
     const response = /\.json$/i.test(file.name) && (await fetch(address("/open"), { method: "POST", body: bytes }));
@@ -37,10 +38,17 @@ async function receive(file) {
     if (arrival !== arrivals) return;
     if (!job) return use({ name: file.name, bytes });
     adopt(job);
+    if (state.form.file === "none") {
+      drawForm(); // any data stay, for another question
+      return changed();
+    }
     const fits = job.file && state.file && (state.file.name === job.file || !state.file.example);
     use(fits ? state.file : null, true);
     awaited = !!job.file && state.file?.name !== job.file;
-    if (awaited) complain(`This job was saved with ${job.file}. ${fits ? `It now runs on ${state.file.name}.` : "Drop that file here, or another like it."}`);
+    if (awaited)
+      complain(
+        `This job was saved with ${job.file}. ${fits ? `It now runs on ${state.file.name}.` : "Drop that file here, or another like it."}`,
+      );
   } catch {
     complain(`${file.name} can't be opened. Check that it is a file, and that untwist is still running.`);
   }
@@ -71,7 +79,10 @@ byId("paste").addEventListener("input", ({ target, inputType }) => {
   use(file, state.file?.pasted && inputType !== "insertFromPaste", true);
 });
 byId("example").addEventListener("change", ({ target }) => target.value && start(setup.presets[target.value], true));
-byId("remove").addEventListener("click", () => (use(null), byId("file").focus()));
+byId("remove").addEventListener("click", () => {
+  use(null);
+  byId("file").focus();
+});
 
 drawForm();
 changed();

@@ -13,7 +13,8 @@ function changed(typed = false) {
   keep(null);
   const { file, fields } = state.form;
   const untouched = fields.every((field) => field.required || field.of_the_file || get(field) === undefined);
-  const idle = !state.file && (file === "needed" || (file === "optional" && (untouched || state.form === setup.forms[0])));
+  const idle =
+    !state.file && (file === "needed" || (file === "optional" && (untouched || state.form === setup.forms[0])));
   if (file === "none" || !state.file) drawSheet(null);
   byId("welcome").hidden = !idle;
   byId("bar").hidden = idle;
@@ -33,7 +34,13 @@ function report(words, busy = false, share = null) {
 async function run() {
   const { signal } = (running = new AbortController());
   const file = state.form.file === "none" ? null : state.file;
-  const asked = { job: state.form.job, needs: state.form.needs, options: entered(), file: file?.name ?? "", audit: byId("audit").checked };
+  const asked = {
+    job: state.form.job,
+    needs: state.form.needs,
+    options: entered(),
+    file: file?.name ?? "",
+    audit: byId("audit").checked,
+  };
   const body = new Blob([JSON.stringify(asked), "\n", file?.bytes ?? ""]);
   let last = "Done.";
   try {
@@ -58,7 +65,7 @@ async function run() {
 
 async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = "", piece; !(piece = await reader.read()).done; ) {
+  for (let rest = "", piece; !(piece = await reader.read()).done;) {
     const lines = (rest + piece.value).split("\n");
     rest = lines.pop();
     yield* lines.map((line) => JSON.parse(line));
@@ -85,10 +92,14 @@ function fill({ place, html }) {
   byId(place).innerHTML = html;
   const image = place.startsWith("plot") && byId(place).querySelector("img");
   if (!image) return;
-  const button = (kind, click) => element("button", { type: "button", "aria-label": `Keep as ${kind}. ${image.alt}`, click }, kind);
+  const button = (kind, click) =>
+    element("button", { type: "button", "aria-label": `Keep as ${kind}. ${image.alt}`, click }, kind);
   const name = `${state.file?.name.replace(/\.[^.]*$/, "") ?? state.form.job}-${place}`;
   const png = button("PNG", () => asPixels(image).toBlob((blob) => download(`${name}.png`, blob)));
-  byId(place).append(png, button("SVG", () => download(`${name}.svg`, decoded(image.src.split(",")[1]))));
+  byId(place).append(
+    png,
+    button("SVG", () => download(`${name}.svg`, decoded(image.src.split(",")[1]))),
+  );
 }
 
 function asPixels(image) {
@@ -111,8 +122,13 @@ function download(name, blob) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-document.querySelectorAll("[data-keep]").forEach((button) => button.addEventListener("click", () => download(...kept[button.dataset.keep])));
-byId("again").addEventListener("click", () => (changed(), byId("stop").focus()));
+document
+  .querySelectorAll("[data-keep]")
+  .forEach((button) => button.addEventListener("click", () => download(...kept[button.dataset.keep])));
+byId("again").addEventListener("click", () => {
+  changed();
+  byId("stop").focus();
+});
 byId("stop").addEventListener("click", () => {
   running.abort();
   clearTimeout(waiting);

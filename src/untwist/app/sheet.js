@@ -10,7 +10,8 @@ function drawSheet(sheet) {
   const width = sheet.columns.length;
   const head = element("tr", {}, element("th", { scope: "col" }, "Row"), sheet.columns.map(heading));
   const rows = sheet.rows.flatMap(({ number, cells, mark, hidden }) => [
-    hidden > 0 && element("tr", {}, element("td", { colspan: width + 1 }, `⋯ ${hidden.toLocaleString("en")} more rows`)),
+    hidden > 0 &&
+      element("tr", {}, element("td", { colspan: width + 1 }, `⋯ ${hidden.toLocaleString("en")} more rows`)),
     element(
       "tr",
       { class: mark },
@@ -30,7 +31,9 @@ function heading(column, place) {
   const options = [
     !plain && element("option", { selected: true, disabled: true }, roles.map(label).join(", ") || "not yet known"),
     element("option", { value: "ignore" }, "not used"),
-    ...fields.map((field) => element("option", { value: field.name, selected: plain && field.name === roles[0] }, field.label)),
+    ...fields.map((field) =>
+      element("option", { value: field.name, selected: plain && field.name === roles[0] }, field.label),
+    ),
   ];
   const change = ({ target }) => assign(column, fieldNamed(target.value));
   const choice = element("select", { id: `role-${place}`, "aria-label": `Role of ${column.name}`, change }, options);
@@ -55,10 +58,18 @@ function ask({ doubt, column, answers }) {
     changed();
     byId("result").focus({ preventScroll: true });
   };
-  const buttons = answers.map(({ words, options }) => element("button", { type: "button", click: choose(options) }, words[0].toUpperCase() + words.slice(1)));
-  const question = element("div", { class: "question", role: "group", "aria-labelledby": "doubt" }, element("p", { id: "doubt", role: "alert" }, doubt), buttons);
+  const buttons = answers.map(({ words, options }) =>
+    element("button", { type: "button", click: choose(options) }, words[0].toUpperCase() + words.slice(1)),
+  );
+  const question = element(
+    "div",
+    { class: "question", role: "group", "aria-labelledby": "doubt" },
+    element("p", { id: "doubt", role: "alert" }, doubt),
+    buttons,
+  );
   const place = state.sheet?.columns.findIndex((each) => each.name === column) ?? -1;
   (byId(`role-${place}`)?.parentElement ?? byId(state.sheet ? "asking" : "answer")).append(question);
-  if (!document.activeElement.matches("input[type=text], textarea")) question.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (!document.activeElement.matches("input[type=text], textarea"))
+    question.scrollIntoView({ block: "nearest", inline: "nearest" });
   return "There is a question for you.";
 }

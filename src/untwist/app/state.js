@@ -40,7 +40,9 @@ function set(field, value) {
 }
 
 const entered = () =>
-  Object.fromEntries(state.form.fields.map((field) => [field.name, get(field)]).filter(([, value]) => value !== undefined));
+  Object.fromEntries(
+    state.form.fields.map((field) => [field.name, get(field)]).filter(([, value]) => value !== undefined),
+  );
 
 function setAll(options) {
   for (const field of state.form.fields) set(field, options[field.name]);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +25,9 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
 
 
-def selected(source: Source | Sheet, told: SheetOptions) -> Sheet:
+def selected(source: Source | Sheet, told: SheetOptions, named: Collection[str] = ()) -> Sheet:
     """The sheet as these options have it. One that is given is not changed."""
-    sheet = source if isinstance(source, Sheet) else open_sheet(source, told)
+    sheet = source if isinstance(source, Sheet) else open_sheet(source, told, named)
     with sheet.doubting_its_start():
         sheet = _where(sheet, told.where) if told.where else sheet
         return sheet if told.stack is None else _stacked(sheet, told.stack)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -71,7 +71,8 @@ class Sheet:
             raise Question(own.doubt, [*self.elsewhere, *own.answers], own.column) from None
 
 
-def open_sheet(source: Source, told: SheetOptions) -> Sheet:
+def open_sheet(source: Source, told: SheetOptions, named: Collection[str] = ()) -> Sheet:
+    """A row that could be data is the header, if it holds all the columns that the user has `named`."""
     if not 0 <= (skip := told.skip) <= MAX_ROWS:
         raise DataError(f"--skip is {skip}, but it must be a whole number of lines, from 0 to {MAX_ROWS:,}.")
     content = load(source)
@@ -87,7 +88,7 @@ def open_sheet(source: Source, told: SheetOptions) -> Sheet:
         raise DataError(f"The file has nothing below row {skip:,}. Check --skip.")
     if not numbers:
         raise DataError("The file is empty. Check that it was saved or exported in full.")
-    header, rows, inside = _trim([every[number - 1] for number in numbers], numbers, told.header, notes)
+    header, rows, inside = _trim([every[number - 1] for number in numbers], numbers, told.header, named, notes)
     around = (number for number in numbers if not inside[0] <= number <= inside[-1])
     outside, numbers = {number: every[number - 1] for number in around if every[number - 1] is not header}, inside
     if header is None and len(rows) == 1 and len(filled(rows[0])) > 2 and all(map(is_number, filled(rows[0]))):
@@ -105,10 +106,13 @@ def open_sheet(source: Source, told: SheetOptions) -> Sheet:
 
 
 def _trim(
-    rows: list[Row], numbers: list[int], stated: str | None, notes: list[str]
+    rows: list[Row], numbers: list[int], stated: str | None, named: Collection[str], notes: list[str]
 ) -> tuple[Row | None, list[Row], list[int]]:
     """Set the header aside, and drop what lies above and below the data."""
     at, first = {"yes": (0, 1), "no": (None, 0)}.get(str(stated)) or locate(rows[:_ROWS_SEARCHED], numbers)
+    wanted = {name.casefold() for name in named if not is_number(name)}
+    if at is None and stated is None and wanted and wanted <= {cell.casefold() for cell in rows[first]}:
+        at, first = first, first + 1
     cells = (cell for row in rows[first:] for cell in row)
     has_values = any(
         is_number(cell) or is_spoilt_number(cell) or is_date(cell) or is_duration(cell) or cell.casefold() in TRUTHS

@@ -104,7 +104,7 @@ class Job(Options):
     def sheet_of(self, source: Source | Sheet | None) -> Sheet | None:
         if source is not None and self.file != "none":
             with answerable_by(self.declared()):
-                return selected(source, self.reading())
+                return selected(source, self.reading(), self.columns_named())
         if source is not None or self.file == "needed":
             raise DataError(
                 f"{self.name()} {'needs a file. Give one' if source is None else 'takes no file. Leave it out'}."
@@ -112,6 +112,10 @@ class Job(Options):
         if self.file == "optional" and (unused := self.reading().changed()):
             raise DataError(f"{flag(min(unused))} is for a file, and there is none. Leave it out.")
         return None
+
+    def columns_named(self) -> list[str]:
+        named = (value for name, value in self.changed().items() if self.declared()[name].column)
+        return [each for value in named for each in (value if isinstance(value, tuple) else [value])]
 
     def on(self, given: Input, path: str) -> Analysis:
         tail_of(self.level, getattr(self, "side", "both"))

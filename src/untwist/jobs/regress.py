@@ -146,6 +146,9 @@ class Regress(Fitting, SampleOptions):
         )
         return replace(analysis, words=f"{analysis.sentence} {remark}") if remark else analysis
 
+    def columns_named(self) -> list[str]:
+        return [*super().columns_named(), *(parse(self.formula).variables if self.formula else ())]
+
     @property
     def _sizes(self) -> dict[str, Any]:
         return {"trials": self.trials, "exposure": self.exposure, "weights": self.weights}

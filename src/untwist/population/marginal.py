@@ -184,7 +184,9 @@ def percentiles(
     def law(values: Array, unsolved: float) -> Law:
         ordered = np.sort(np.where(np.isnan(values), unsolved, values))
         if not shift:
-            return tabulated(scores, ordered, ends=span)
+            # Of a run of equal counts only the ends say anything, and a long forecast has thousands of such tables.
+            corners = np.r_[True, ordered[2:] != ordered[:-2], True][:count]
+            return tabulated(scores[corners], ordered[corners], ends=span)
         # A shifted level may lie beyond the draws: carry on along the line through their last standard deviation.
         kept = slice(FEWEST_IN_TAIL - 1, count - FEWEST_IN_TAIL + 1)
         z, free = scores[kept], span.to_unconstrained(ordered[kept])

@@ -5,6 +5,7 @@ Escobar and Meeker (1999), Technometrics 41, 113–124.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -61,6 +62,10 @@ class Forecast(Direct):
 
     def counts(self, theta: Parameters) -> Array:
         """Once for each row of theta, the number in each period."""
+        return np.column_stack(list(self._by_period(theta)))
+
+    def _by_period(self, theta: Parameters) -> Iterator[Array]:
+        """Only the running totals are held all at once, in the fewest bytes."""
         (fit,), (ages, units, covariates), edges = self.fits, self._survivors, np.union1d(0, self.target.points)
         rng, rows = fit.settings.rng(Stream.FUTURE), len(next(iter(theta.values())))
         if rows * len(ages) * len(edges) > 10 * MAX_CELLS:
@@ -70,29 +75,31 @@ class Forecast(Direct):
 
         def block(some: Array) -> Array:
             own, left = fit.model.condition(rows_of(theta, some), covariates), np.tile(units, (len(some), 1))
-            before, failed = fit.model.law.logsf(ages, own), [np.zeros(len(some))]
-            for edge in edges[1:]:
+            before = fit.model.law.logsf(ages, own)
+            failed = np.zeros((len(edges), len(some)), dtype=np.min_scalar_type(units.sum()))
+            for place, edge in enumerate(edges[1:], 1):
                 reached = fit.model.law.logsf(ages + edge, own)
                 left -= rng.binomial(left, np.nan_to_num(-np.expm1(reached - before), nan=1).clip(0, 1))
-                before, failed = reached, [*failed, units.sum() - left.sum(axis=1)]
-            return np.array(failed).T
+                before, failed[place] = reached, units.sum() - left.sum(axis=1)
+            return failed.T
 
         cumulative = in_blocks(block, np.arange(rows), len(ages))
-        return np.diff(cumulative[:, np.searchsorted(edges, self.target.points)])[..., 0]
+        for start, end in np.searchsorted(edges, self.target.points):
+            yield 1.0 * (cumulative[:, end] - cumulative[:, start])
 
     def mixtures(self) -> list[Marginal]:
         """A lone parameter has a law of its own, and both sides of a bracket are kept."""
         (fit,), count = self.fits, self.fits[0].settings.n_draws
         if len(fit.model.free) > 1:
-            both, share = np.array([self.counts(fit.population.draws)] * 2), fit.population.relative_ess
+            sides, share = [fit.population.draws], fit.population.relative_ess
         else:
             (name,), shares = fit.model.free, np.arange(1, count + 1) / (count + 1)
             (law,), share = fit[name].marginals, 1.0
-            both = np.array(
-                [self.counts(fit.model.columns({name: abridged(side).ppf(shares)})) for side in (law.low, law.high)]
-            )
+            sides = [fit.model.columns({name: abridged(side).ppf(shares)}) for side in (law.low, law.high)]
         laws = []
-        for low, high in np.sort(np.sort(both, axis=1), axis=0).transpose(2, 0, 1):
+        for counts in zip(*map(self._by_period, sides), strict=True):
+            ordered = np.sort(counts)
+            low, high = ordered.min(axis=0), ordered.max(axis=0)
             law = percentiles(low, high, self.range, guarantee=APPROXIMATE, method=MIXTURE, relative_ess=share)
             laws.append(replace(law, low=law.low.mapped(np.floor, True), high=law.high.mapped(np.ceil, True)))
         return laws
