@@ -17,3 +17,11 @@ def browser():
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def same_examples_whatever_is_imported():
+    """Hypothesis mixes the constants of our loaded modules into its draws, so a seed alone doesn't fix them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hypothesis.internal.conjecture.providers.is_local_module_file", lambda _: False, raising=False)
+        yield

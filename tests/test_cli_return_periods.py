@@ -48,7 +48,7 @@ def test_the_usual_points_suit_a_rate_below_one(run):
 
 def test_saved_plots_count_years(run):
     assert run("--rate 2.5 --plot p.svg --report r.html")[0] == 0
-    inside = base64.b64decode(re.search(r'base64,([^"]+)', Path("r.html").read_text("utf-8"))[1])
+    inside = b"".join(map(base64.b64decode, re.findall(r'base64,([^"]+)', Path("r.html").read_text("utf-8"))))
     for drawing in (inside, Path("p.svg").read_bytes()):
         assert b"return period (years, at 2.5 peaks a year)" in drawing
 

@@ -27,9 +27,10 @@ def test_a_curve_with_no_plateau_bounds_all_but_the_plateau():
     # A line that bends the other way has a negative half, and is the stronger evidence against a plateau.
     least = optimize.minimize_scalar(lambda u: squares(1 / u), bounds=(-0.05, 0.05)).fun
     cut_off = least * (1 + stats.t.isf(0.025, 8) ** 2 / 8)
-    assert limits(fit["half"]) == pytest.approx(
-        [optimize.brentq(lambda h: squares(h) - cut_off, 1, 1e6), np.inf], abs=3 * fit["half"].interval().mc_error
-    )
+    student, found = optimize.brentq(lambda h: squares(h) - cut_off, 1, 1e6), fit["half"].interval()
+    # Beside a plateau the limit is the wider of two calibrations. Here that costs about a fifth.
+    assert 0.8 * student - 3 * found.mc_error < found.low < student
+    assert found.high == np.inf
     assert fit["half"].estimate == fit["top"].interval().high == np.inf
     assert limits(fit["sigma"]) == pytest.approx(np.sqrt(squares(1e12) / stats.chi2.isf([0.025, 0.975], 8)), rel=0.05)
     band, response = fit.at(x=[2, 8]).mean().band(), fit.at(x=8).predict().interval()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from cases import CENSORED, GAUSSIAN, PARAMETRIC, PARETO, known_of, limits
 from cases import draw as drawn
-from hypothesis import HealthCheck, given, note, reject, settings
+from hypothesis import HealthCheck, Phase, given, note, reject, settings
 from hypothesis import strategies as st
 
 import untwist as ut
@@ -17,7 +17,10 @@ from untwist.regression import REGRESSION_FAMILIES
 from untwist.results.queries import Query, quantity_named
 
 EFFORT = int(os.environ.get("EFFORT", 1))  # multiplies the number of examples
-seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+# Shrinking would repeat a fit of several seconds hundreds of times.
+seeded = settings(
+    derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+)
 MARKS = ["{x!r}", "{x!r}+", "<{x!r}", "({x!r}, {wider!r}]"]
 QUANTITIES = ["mean", "std", "B10", "return:100", "cdf:{t!r}", "sf:{t!r}", "hazard:{t!r}", "next"]
 ANY_SIZE = st.floats(1e-100, 1e100)
@@ -114,7 +117,7 @@ def test_bands_regions_and_arithmetic_answer_sanely_or_are_refused(name):
             assert rises(result.low, result.high)
             assert np.all(result.mc_error >= 0)
 
-    holds_where_answered(check, 15, 0.15)
+    holds_where_answered(check, 25, 0.15)
 
 
 @pytest.mark.parametrize("name", FAMILIES)

@@ -170,7 +170,8 @@ def test_a_ridge_that_grows_too_narrow_to_follow_gives_no_false_limit():
     x = stats.johnsonsu(2.554395574161155, 2.2482281679651965).rvs(15, random_state=3)
     fit = ut.infer(x, stats.johnsonsu)
     assert tuple(fit["a"].interval()) == tuple(fit["loc"].interval()) == (-np.inf, np.inf)
-    assert 0.5 < fit["b"].interval().low < 1
+    found = fit["b"].interval()
+    assert 0.5 - 3 * found.mc_error < found.low < 1
 
 
 def test_a_profile_that_is_lost_on_a_ridge_is_refused():

@@ -100,6 +100,8 @@ def hybrid_resampling(likelihood: Likelihood, target: Target, settings: Settings
         profile, rough = scored(radius)
         scores, sides = true_low + slope * (rough - low), np.sign(rough)
         guarded = np.where(rough > 0, _beside_plateau(likelihood, profile, 1), _beside_plateau(likelihood, profile, -1))
+        if guarded.any():  # else the line could carry the estimate far out onto the plateau
+            scores = sides * np.maximum(sides * scores, np.minimum(np.abs(rough), 1) * _LEAST_SCORE)
         return Trace.of(profile, np.where(guarded & (sides * scores > sides * rough), rough, scores))
 
     if (near := trace(radius)) is None:
