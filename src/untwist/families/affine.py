@@ -92,6 +92,9 @@ class Affine(Family):
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
         return self.standard.logsf(self.standardised(x, theta), theta)
 
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        return self.standard.log_tails(self.standardised(x, theta), theta)
+
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
         return self._per_unit(self.standard.logpdf(self.standardised(x, theta), theta), x, theta)
 

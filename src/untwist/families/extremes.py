@@ -44,6 +44,9 @@ class BoxCox(Standard):
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
         return self.base.logsf(self._straightened(x, theta), theta)
 
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        return self.base.log_tails(self._straightened(x, theta), theta)
+
     def mean(self, theta: Parameters) -> Array:
         shape = self._shape(theta, 1e-8)
         return np.expm1(self.base.cumulant(shape, theta)) / shape

@@ -30,6 +30,9 @@ class LargestExtreme(Standard):
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
         return _MIRROR.logcdf(-x, theta)
 
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        return _MIRROR.log_tails(-x, theta)[::-1]
+
     def mean(self, theta: Parameters) -> Array:
         return np.array(np.euler_gamma)
 

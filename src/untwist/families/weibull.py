@@ -38,6 +38,10 @@ class SmallestExtreme(Standard):
     def logcdf(self, x: Numbers, theta: Parameters) -> Array:
         return np.where(x < -36, x, log1mexp(-np.exp(x)))
 
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        above = self.logsf(x, theta)
+        return np.where(x < -36, x, np.log(-np.expm1(above))), above
+
     def cumulant(self, t: Numbers, theta: Parameters) -> Array:
         return gammaln(1 + t)
 

@@ -42,6 +42,10 @@ class StandardWeibull(Standard):
     def logsf(self, x: Numbers, theta: Parameters) -> Array:
         return -(np.maximum(x, 0) ** theta["shape"])
 
+    def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        above = self.logsf(x, theta)
+        return np.log(-np.expm1(above)), above
+
     def logpdf(self, x: Numbers, theta: Parameters) -> Array:
         return np.where(
             x > 0, np.log(theta["shape"]) + (theta["shape"] - 1) * np.log(x) + self.logsf(x, theta), -np.inf

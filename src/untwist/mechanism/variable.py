@@ -57,6 +57,7 @@ class Variable:
         return np.where(surviving == -np.inf, 0 if self.discrete else np.inf, self.logpdf(x, theta) - surviving)
 
     def log_tails(self, x: Numbers, theta: Parameters) -> tuple[Array, Array]:
+        """Both at once. They are only added or subtracted, so one that is near 0 need not keep its own digits."""
         return self.logcdf(x, theta), self.logsf(x, theta)
 
     def log_odds(self, x: Numbers, theta: Parameters) -> Array:
