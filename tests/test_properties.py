@@ -117,7 +117,8 @@ def test_bands_regions_and_arithmetic_answer_sanely_or_are_refused(name):
             assert rises(result.low, result.high)
             assert np.all(result.mc_error >= 0)
 
-    holds_where_answered(check, 25, 0.15)
+    # The first examples are too small for three parameters.
+    holds_where_answered(check, 40 if name == "weibull3" else 25, 0.15)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -150,7 +151,8 @@ def test_order_units_and_counts_change_nothing_else(name, values, marks, data):
     except ut.DataError:
         reject()
     other = interval(sample_of([values[i] * unit for i in order], [marks[i] for i in order]))
-    assert np.array([*other]) / unit == pytest.approx([*counted], rel=2e-3, abs=1e-3 + 6 * counted.mc_error)
+    close = 2e-3 if np.isfinite([*counted]).all() else 1e-2  # a profile that runs to infinity has few points
+    assert np.array([*other]) / unit == pytest.approx([*counted], rel=close, abs=1e-3 + 6 * counted.mc_error)
 
 
 @pytest.mark.parametrize("family", REGRESSION_FAMILIES)
