@@ -150,9 +150,10 @@ def test_order_units_and_counts_change_nothing_else(name, values, marks, data):
         counted = interval(sample_of(values, marks, counts))
     except ut.DataError:
         reject()
+    if counted.estimate == np.inf:  # the lower limit is then the first finite value that a search meets
+        reject()
     other = interval(sample_of([values[i] * unit for i in order], [marks[i] for i in order]))
-    close = 2e-3 if np.isfinite([*counted]).all() else 1e-2  # a profile that runs to infinity has few points
-    assert np.array([*other]) / unit == pytest.approx([*counted], rel=close, abs=1e-3 + 6 * counted.mc_error)
+    assert np.array([*other]) / unit == pytest.approx([*counted], rel=2e-3, abs=1e-3 + 6 * counted.mc_error)
 
 
 @pytest.mark.parametrize("family", REGRESSION_FAMILIES)
