@@ -109,3 +109,9 @@ def test_a_limit_beside_a_plateau_is_not_drawn_onto_it():
     fit = ut.infer(ut.Sample(law.ppf(rng.uniform(shares, 1)), entry=law.ppf(shares)), "gev", n_draws=1999)
     low, high = fit.dist.median().interval()
     assert (low, high) == (-np.inf, pytest.approx(10.7, abs=0.4))
+
+
+def test_a_profile_may_reach_fits_in_which_no_unit_lives_to_its_entry():
+    sample = ut.Sample.parse(["40", "50+", "50+", "20", "40"], entry=[10] * 5, resolution=20, rounding="nearest")
+    found = ut.infer(sample, "weibull", rng=212702, n_draws=1999).dist.hazard(7.740195742701864).interval()
+    assert 0 <= found.low < 0.001 < 0.03 < found.high < 1

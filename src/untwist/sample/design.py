@@ -127,7 +127,8 @@ class Observed:
             stop = floor = np.tile(np.where(real.right_censored, real.low, real.high)[rows], (size, 1))
         entry = None if real.entry is None else real.entry[rows]
         before = np.zeros((1, len(rows))) if entry is None else source.logsf(entry, rows)
-        chance = np.clip(-np.expm1(source.logsf(stop, rows) - before), 0, 1)
+        # A unit whose survival is 0 already at its entry fails for certain.
+        chance = np.nan_to_num(-np.expm1(source.logsf(stop, rows) - before), nan=1).clip(0, 1)
         units = np.where(real.right_censored, real.counts, 1)[rows].astype(np.int64)
         failures = rng.binomial(units, chance)
         if failures.max(axis=0).sum() > 2 * MOST_UNITS:
